@@ -1,0 +1,1 @@
+"""Timings of mcp_resources. Run them with `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""One Django site, which the environment turns into any of the sides."""

@@ -1,0 +1,1 @@
+"""Each module is a suite, found by its name, with `run(options) -> Report`."""
