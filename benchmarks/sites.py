@@ -38,7 +38,12 @@ class Site:
 
     def environment(self, *, asgi: bool = False) -> dict[str, str]:
         bench = {**asdict(self), "asgi": asgi, "database": self.database.settings(asgi=asgi)}
-        return {"DJANGO_SETTINGS_MODULE": SETTINGS, "BENCH": json.dumps(bench)}
+        return {
+            "DJANGO_SETTINGS_MODULE": SETTINGS,
+            "BENCH": json.dumps(bench),
+            # Without bytecode, the time to start would mostly be the compiler's.
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
 
     def run(self, module: str, *arguments: str) -> Any:
         """Run a module with this site's settings, and return the JSON that it prints."""
