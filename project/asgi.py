@@ -1,0 +1,7 @@
+import os
+
+from mcp_resources.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
+
+application = get_asgi_application()
