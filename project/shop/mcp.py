@@ -1,6 +1,6 @@
 """Products and order lines are picked in the admin. Suppliers are not exposed at all."""
 
-from mcp_resources import ModelResource, register, resource, tool
+from mcp_resources import ModelResource, ToolError, register, resource, tool
 from mcp_resources.policies import Owner, SignedIn
 from project.shop.models import Order
 
@@ -28,6 +28,6 @@ def shipping_states(request) -> str:
 def cancel_order(request, number: str) -> str:
     """Cancel one of your orders that is still awaiting payment, by its number, such as FS-1017."""
     orders = request.user.orders.filter(status=Order.Status.PENDING)
-    if orders.filter(number__iexact=number.strip()).update(status=Order.Status.CANCELLED):
-        return "The order is cancelled."
-    return "Nothing was cancelled: you have no order with that number awaiting payment."
+    if not orders.filter(number__iexact=number.strip()).update(status=Order.Status.CANCELLED):
+        raise ToolError("You have no order with that number awaiting payment.")
+    return "The order is cancelled."
