@@ -1,0 +1,1 @@
+"""Code registrations and admin exposures, merged into one immutable snapshot."""

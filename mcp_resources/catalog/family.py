@@ -1,0 +1,265 @@
+"""A declaration, checked and compiled into what the reader needs."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.apps import apps
+from django.db import models
+from django.template import TemplateDoesNotExist, TemplateSyntaxError, loader
+from django.utils.text import capfirst
+
+from mcp_resources import uris
+from mcp_resources.catalog import serializers
+from mcp_resources.catalog.fields import Exposed, Kind, resolve
+from mcp_resources.catalog.keys import Key, OwnURI
+from mcp_resources.catalog.problems import Mistake, Problem
+from mcp_resources.credentials import is_credential_model
+from mcp_resources.families import ModelResource
+from mcp_resources.policies import Policy
+from mcp_resources.statements import Statements, has_plain_manager
+
+if TYPE_CHECKING:
+    from mcp_resources.models import Exposure
+
+_NAME = re.compile(r"[a-z0-9_-]+\.[a-z0-9_-]+")
+
+
+def default_name(model: type[models.Model]) -> str:
+    return model._meta.label_lower.lower()
+
+
+def family_name(model: type[models.Model], name: str | None) -> str:
+    name = str(name or default_name(model)).strip().lower()
+    return name if "." in name else f"{model._meta.app_label.lower()}.{name}"
+
+
+def checked_policy(policy: Any) -> Policy:
+    if not isinstance(policy, Policy):
+        raise Mistake(
+            "E006",
+            f"policy must be a Policy instance, not {policy!r}.",
+            'Say who may read, as in policy = Owner("author") or policy = SignedIn().',
+        )
+    return policy
+
+
+def checked_caching(ttl_ms: Any, scope: Any) -> None:
+    if type(ttl_ms) is not int or ttl_ms < 0 or scope not in ("private", "public"):
+        raise Mistake(
+            "E012",
+            f"ttl_ms={ttl_ms!r} with cache_scope={scope!r} is not valid.",
+            'ttl_ms is a whole number, 0 or more. cache_scope is "private" or "public".',
+        )
+
+
+def dependency_tables(depends_on: Sequence[Any]) -> frozenset[str]:
+    try:
+        found = [apps.get_model(item) if isinstance(item, str) else item for item in depends_on]
+        return frozenset(m._meta.db_table for one in found for m in (one, *one._meta.all_parents))
+    except (LookupError, ValueError, AttributeError, TypeError) as error:
+        raise Mistake(
+            "E013", f"depends_on is not valid: {error}", 'List models, or labels like "blog.Tag".'
+        ) from None
+
+
+class Family:
+    """Never changed once built. With an error among its ``problems``, it is not served."""
+
+    serialized: frozenset[str] = frozenset()
+    title_field: str | None = None
+    last_modified_field: str | None = None
+    list_fields: tuple[str, ...] = ()
+    search_fields: tuple[tuple[str, str, str], ...] = ()
+    """Each is a field, the linked family's field or "", and the lookup."""
+
+    def __init__(
+        self,
+        resource: ModelResource,
+        *,
+        exposure: "Exposure | None" = None,
+        in_code: bool = True,
+        only: Sequence[str] | None = None,
+        also: Policy | None = None,
+    ) -> None:
+        """``only`` and ``also`` narrow the declaration's fields and rows."""
+        self.resource = resource
+        self.exposure = exposure
+        self.in_code = in_code
+        self.model: Any = resource.model
+        self.name = family_name(self.model, resource.name)
+        self.uri = f"{uris.SCHEME}://{self.name.replace('.', '/')}"
+        self.key = Key(self.model)
+        self.statements = Statements()
+        self.problems: list[Problem] = []
+        self.fields: dict[str, Exposed] = {}
+        self.own_uri: OwnURI | None = None
+        self.depends_on: frozenset[str] = frozenset()
+        self.policy = Policy()
+
+        for step in (self._model, self._fields, self._policy, self._uri, self._options):
+            self._attempt(step)
+        self.declared = frozenset(self.fields)
+        if only is not None:
+            self.fields = {name: field for name, field in self.fields.items() if name in only}
+        if also is not None:
+            self.policy &= also
+        self.names = frozenset(self.fields)
+        self._attempt(self._roles)
+        self.with_choices = [
+            name for name, f in self.fields.items() if f.kind is Kind.VALUE and f.field.choices
+        ]
+        self.narrows_fields = resource.overrides("get_fields")
+        self.is_plain = not resource.overrides("get_queryset") and has_plain_manager(self.model)
+
+    def __repr__(self) -> str:
+        return f"<Family {self.name}>"
+
+    @property
+    def row_title(self) -> str:
+        return str(capfirst(self.model._meta.verbose_name))
+
+    @property
+    def title(self) -> str:
+        title = str(capfirst(self.model._meta.verbose_name_plural))
+        return title if self.name == default_name(self.model) else f"{title} ({self.name})"
+
+    def _attempt(self, step: Callable[..., None], *args: Any) -> None:
+        try:
+            step(*args)
+        except Mistake as mistake:
+            self.problems.append(mistake.problem)
+
+    def _model(self) -> None:
+        if self.model._meta.abstract or self.model._meta.swapped:
+            raise Mistake("E001", "The model is abstract or swapped.", "Register a concrete one.")
+        if is_credential_model(self.model):
+            raise Mistake(
+                "E005",
+                f"{self.model._meta.label} holds credentials and cannot be exposed.",
+                "Remove this family.",
+            )
+        if not _NAME.fullmatch(self.name):
+            raise Mistake(
+                "E001",
+                f"The name {self.name!r} cannot be part of a URI.",
+                'Set name to ASCII letters, digits, "_" and "-" around one dot, like "blog.draft".',
+            )
+
+    def _fields(self) -> None:
+        resource = self.resource
+        names = _names(resource, "fields")
+        serialized = serializers.serializer_fields(resource) if resource.serializer_class else {}
+        if resource.serializer_class and not names:
+            names = resource.fields = serializers.listed_names(resource)
+        if not names:
+            raise Mistake(
+                "E002", "fields is empty.", 'List each field to expose. There is no "__all__".'
+            )
+
+        def add(name: str) -> None:
+            self.fields[name] = (
+                serializers.resolve_serialized(resource, name, serialized[name])
+                if name in serialized
+                else resolve(resource, name)
+            )
+
+        for name in names:
+            self._attempt(add, name)
+        self.serialized = frozenset(serialized).intersection(names)
+
+    def _policy(self) -> None:
+        checked_policy(self.resource.policy)
+        self.policy = checked_policy(self.resource.get_policy())
+        for message in self.policy.problems(self.model):
+            self.problems.append(Problem("E007", message, "Correct the policy's arguments."))
+
+    def _uri(self) -> None:
+        if self.resource.uri is not None:
+            self.own_uri = OwnURI(self.model, self.resource.uri)
+
+    def _options(self) -> None:
+        resource = self.resource
+        checked_caching(resource.ttl_ms, resource.cache_scope)
+        self.depends_on = dependency_tables(resource.depends_on)
+        has_url = hasattr(self.model, "get_absolute_url") or resource.overrides("get_url")
+        if resource.with_url and not has_url:
+            raise Mistake(
+                "E014",
+                "with_url is on, but the model has no get_absolute_url().",
+                "Add that method, override get_url(), or turn with_url off.",
+            )
+        try:
+            if resource.template_name:
+                loader.get_template(resource.template_name)
+        except (TemplateDoesNotExist, TemplateSyntaxError) as error:
+            raise Mistake(
+                "E014", f"template_name cannot be loaded: {error!r}.", "Correct the template."
+            ) from None
+
+    def _roles(self) -> None:
+        """Options that name fields. Each must be exposed, or it would leak what it holds."""
+        resource = self.resource
+        plain = (Kind.VALUE, Kind.METHOD, Kind.SERIALIZED)
+        for name in _names(resource, "html_fields"):
+            self._role("html_fields", name, lambda field: field.kind in plain)
+        title = resource.title_field
+        if title and self._role("title_field", title, lambda field: field.kind in plain):
+            self.title_field = title
+
+        stamped = [n for n, f in self.fields.items() if getattr(f.field, "auto_now", False)]
+        moments = [name for name in stamped if _is_moment(self.fields[name])]
+        moment = resource.last_modified_field or next(iter(moments), None)
+        if moment and self._role("last_modified_field", moment, _is_moment):
+            self.last_modified_field = moment
+
+        self.list_fields = tuple(
+            [name for name, field in self.fields.items() if not field.long]
+            if resource.list_fields is None
+            else [n for n in _names(resource, "list_fields") if self._role("list_fields", n, bool)]
+        )
+
+        searched = []
+        for entry in _names(resource, "search_fields"):
+            lookup = {"^": "istartswith", "=": "iexact"}.get(entry[:1], "icontains")
+            name, _, remote = entry.lstrip("^=").partition("__")
+            if self._role("search_fields", name, _is_link if remote else _is_searchable):
+                searched.append((name, remote, lookup))
+        if not resource.search_fields and self.title_field:
+            field = self.fields[self.title_field]
+            searched = [(field.name, "", "icontains")] if _is_searchable(field) else []
+        self.search_fields = tuple(searched)
+
+    def _role(self, option: str, name: str, suits: Callable[[Exposed], bool]) -> bool:
+        if name in self.fields and not suits(self.fields[name]):
+            message = f"{option} cannot use {name!r}: it is not the right kind of field."
+            self.problems.append(Problem("E004", message, "Choose another of the fields."))
+        elif name not in self.declared and name not in self.resource.fields:
+            message = f"{option} names {name!r}, which is not exposed."
+            self.problems.append(Problem("E004", message, f"Add {name!r} to fields."))
+        else:
+            return name in self.fields
+        return False
+
+
+def _names(resource: ModelResource, option: str) -> list[str]:
+    value = getattr(resource, option)
+    if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
+        raise Mistake(
+            "E002",
+            f"{option} must be a list of names, not {value!r}.",
+            'Name each field, as in ["title", "body"]. There is no "__all__".',
+        )
+    return list(value)
+
+
+def _is_moment(field: Exposed) -> bool:
+    return field.kind is Kind.VALUE and isinstance(field.field, models.DateTimeField)
+
+
+def _is_link(field: Exposed) -> bool:
+    return field.queryable and field.target is not None
+
+
+def _is_searchable(field: Exposed) -> bool:
+    return field.kind is Kind.VALUE and not isinstance(field.field, models.BinaryField)

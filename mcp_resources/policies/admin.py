@@ -1,0 +1,146 @@
+"""The rows and fields that a user could open in the Django admin."""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from django.apps import apps
+from django.http import HttpRequest
+
+from mcp_resources.policies import rules
+from mcp_resources.policies.base import Builtin
+from mcp_resources.policies.rules import Fields, Question, Rule, Verdicts
+from mcp_resources.statements import has_plain_manager
+
+_LAYOUT_HOOKS = ("get_fieldsets", "get_fields")
+_FORM_HOOKS = ("get_form", "get_exclude", "get_readonly_fields")
+_FORMFIELD_HOOKS = (
+    "formfield_for_dbfield",
+    "formfield_for_choice_field",
+    "formfield_for_foreignkey",
+    "formfield_for_manytomany",
+)
+_INLINE_HOOKS = ("get_inlines", "get_inline_instances")
+
+_fixed_layouts: WeakKeyDictionary[Any, Fields] = WeakKeyDictionary()
+
+
+class SameAsAdmin(Builtin):
+    """``site`` is an ``AdminSite``; by default, Django's own."""
+
+    def __init__(self, site: Any = None) -> None:
+        self.site = site
+
+    def needs_rows(self) -> bool:
+        return True
+
+    def model_admin(self, model: Any) -> Any:
+        if not apps.is_installed("django.contrib.admin"):
+            return None
+        from django.contrib import admin
+
+        site = admin.site if self.site is None else self.site
+        return site.get_model_admin(model) if site.is_registered(model) else None
+
+    def build(self, question: Question) -> Rule | None:
+        request = question.request
+        admin = self.model_admin(question.model)
+        if admin is None or not admin.admin_site.has_permission(request):
+            return None
+        if not admin.has_view_permission(request):
+            return None
+
+        rule = question.rule()
+        rows = None
+        if _overrides(admin, "get_queryset") or not has_plain_manager(question.model):
+            rows = admin.get_queryset(request).using(question.alias)
+            rule.where = lambda binding: rules.condition_of(rows, binding.by_key)
+            rule.shape = None
+
+        fields_vary = _layout_varies(admin) or _inlines_vary(admin, question)
+        if fields_vary:
+            rule.steady = None
+        else:
+            rule.fields = rule.steady = _shown(admin, question, None)
+        checks_object = _overrides(admin, "get_object")
+        if not (fields_vary or checks_object or _overrides(admin, "has_view_permission")):
+            return rule
+
+        def decide(obj: Any) -> Fields | None:
+            if obj is not None and checks_object:
+                obj = admin.get_object(request, str(obj.pk))
+            if obj is None or not admin.has_view_permission(request, obj):
+                return None
+            # Never with obj=None: that is the add form, which may show other fields.
+            return _shown(admin, question, obj) if fields_vary else rule.fields
+
+        def judge(objs: Sequence[Any]) -> Verdicts:
+            if rows is not None and objs:
+                # The admin's hooks may rely on what its own queryset annotates.
+                own = {obj.pk: obj for obj in rows.filter(pk__in=[obj.pk for obj in objs])}
+                objs = [own.get(obj.pk) for obj in objs]
+            return rules.each(decide)(objs)
+
+        rule.judge = judge
+        return rule
+
+
+def _overrides(admin: Any, *hooks: str) -> bool:
+    return any(getattr(admin, hook).__module__ != "django.contrib.admin.options" for hook in hooks)
+
+
+def _layout_varies(admin: Any) -> bool:
+    declared = admin.fieldsets or admin.fields
+    return _overrides(admin, *_LAYOUT_HOOKS, *(() if declared else _FORM_HOOKS))
+
+
+def _relations(question: Question) -> dict[str, Any]:
+    """The family's fields that an inline could show, each with the inline's model."""
+    found = {}
+    for field in question.model._meta.get_fields():
+        if field.is_relation and (field.many_to_many or not field.concrete):
+            through = getattr(field.remote_field, "through", None) or getattr(
+                field, "through", None
+            )
+            for name in {field.name, getattr(field, "accessor_name", None)} & question.fields:
+                found[name] = through or field.related_model
+    return found
+
+
+def _inlines_vary(admin: Any, question: Question) -> bool:
+    hooks = ("has_view_permission", "has_change_permission")
+    inlines_decide = any(
+        getattr(inline, hook).__module__ != "django.contrib.admin.options"
+        for inline in admin.inlines
+        for hook in hooks
+    )
+    return (inlines_decide or _overrides(admin, *_INLINE_HOOKS)) and bool(_relations(question))
+
+
+def _shown(admin: Any, question: Question, obj: Any) -> Fields:
+    """The family's fields that this row's change form or its line in the list shows."""
+    request = question.request
+    names = {*_form_fields(admin, request, obj), *admin.get_list_display(request)}
+    names.update(field.name for field in question.model._meta.pk_fields)  # They are in its URL.
+    if (admin.inlines or _overrides(admin, *_INLINE_HOOKS)) and (linked := _relations(question)):
+        inlined = {
+            inline.model
+            for inline in admin.get_inline_instances(request, obj)
+            if inline.has_view_or_change_permission(request, obj)
+        }
+        names.update(name for name, model in linked.items() if model in inlined)
+    return question.fields & names
+
+
+def _form_fields(admin: Any, request: HttpRequest, obj: Any) -> Fields:
+    from django.contrib.admin.utils import flatten_fieldsets
+
+    if admin in _fixed_layouts:
+        return _fixed_layouts[admin]
+    names = frozenset(flatten_fieldsets(admin.get_fieldsets(request, obj)))
+    # Building the form is slow. With no hook overridden, it is the same for everyone.
+    if not (admin.fieldsets or admin.fields) and not _overrides(
+        admin, *_LAYOUT_HOOKS, *_FORM_HOOKS, *_FORMFIELD_HOOKS
+    ):
+        _fixed_layouts[admin] = names
+    return names
