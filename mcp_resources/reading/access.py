@@ -1,0 +1,255 @@
+"""One caller's access to one family: every query for its rows starts here."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest
+
+from mcp_resources import typed
+from mcp_resources.catalog.family import Family
+from mcp_resources.catalog.fields import Kind
+from mcp_resources.conf import conf
+from mcp_resources.policies import rules
+from mcp_resources.policies.rules import Binding, Fields, Question, Rule
+from mcp_resources.protocol.errors import InvalidParams
+from mcp_resources.reading import trace
+
+Narrow = Callable[["QuerySet[Any]", Sequence[Any]], "QuerySet[Any]"]
+
+_KEYS_PER_QUERY = 2048
+_PROBED_ROWS = 200
+
+
+class Rows:
+    """Loaded rows, column by column, which is the quickest form to build documents from."""
+
+    __slots__ = ("columns", "fields", "keys", "objects")
+
+    def __init__(
+        self,
+        keys: Sequence[Any],
+        columns: dict[str, Sequence[Any]],
+        objects: Sequence[Any] | None = None,
+        fields: Sequence[Fields] | None = None,
+    ) -> None:
+        self.keys = keys
+        self.columns = columns
+        self.objects = objects
+        self.fields = fields  # Each row's visible fields, if a judge has ruled.
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, indexes: Iterable[int]) -> "Rows":
+        chosen = list(indexes)
+
+        def pick(values: Any) -> Any:
+            return None if values is None else [values[index] for index in chosen]
+
+        columns = {name: pick(values) for name, values in self.columns.items()}
+        return Rows(pick(self.keys), columns, pick(self.objects), pick(self.fields))
+
+    def __add__(self, other: "Rows") -> "Rows":
+        if not self or not other:
+            return self or other
+
+        def join(one: Any, two: Any) -> Any:
+            return None if one is None else [*one, *two]
+
+        return Rows(
+            join(self.keys, other.keys),
+            {name: join(values, other.columns[name]) for name, values in self.columns.items()},
+            join(self.objects, other.objects),
+            join(self.fields, other.fields),
+        )
+
+
+class Access:
+    def __init__(self, family: Family, question: Question, rule: Rule) -> None:
+        self.family = family
+        self.question = question
+        self.request: HttpRequest = question.request
+        self.alias = question.alias
+        self.rule = rule
+        self.fields = rule.fields
+        """The most that the caller sees of any row."""
+        self.shape: Hashable | None = None
+        if family.is_plain and rule.shape is not None:
+            self.shape = (family, rule.shape)
+        self.sees_all = family.is_plain and not rule.where and not rule.judge
+
+    @cached_property
+    def steady(self) -> Fields:
+        """The fields that the caller sees on every row. Only these can be queried.
+
+        Where only the rows can tell, the newest stand for all; ``judged`` covers the others.
+        """
+        if self.rule.steady is not None:
+            return self.rule.steady
+        newest = self.load((), lambda rows, _: rows.order_by("-pk")[: conf.MAX_SCANNED])
+        seen: list[Fields] = []
+        for start in range(0, len(newest), _PROBED_ROWS):
+            chunk = newest.take(range(start, min(start + _PROBED_ROWS, len(newest))))
+            seen += self.judged(chunk).fields or ()
+            if len(seen) >= _PROBED_ROWS:
+                break
+        return self.fields.intersection(*seen[:_PROBED_ROWS])
+
+    @cached_property
+    def _base(self) -> QuerySet[Any]:
+        rows = self.question.rows()
+        if self.family.is_plain:
+            return rows
+        query = rows.query
+        if query.is_sliced or query.combinator or query.distinct_fields:
+            return self.question.table().filter(rules.among(rows, by_key=False))
+        if rules.joins_many(rows) and query.group_by is None:
+            once = self.question.table().filter(rules.among(rows, by_key=False))
+            return rows.distinct() if query.annotations else once
+        return rows.defer(None)
+
+    def rows(self, binding: Binding | None = None) -> QuerySet[Any]:
+        """The rows that pass the rule's SQL. If it has a judge, they are not yet all visible."""
+        binding = binding or self.binding()
+        return self._base.filter(self.rule.where(binding)) if self.rule.where else self._base.all()
+
+    def binding(self, *, by_key: bool = False) -> Binding:
+        return Binding(self.request.user.pk, by_key)
+
+    def load(
+        self,
+        names: Sequence[str],
+        narrow: Narrow,
+        *,
+        by_key: bool = False,
+        shape: Hashable | None = None,
+        types: Sequence[Any] = (),
+        values: Sequence[Any] = (),
+        extra: Sequence[str] = (),
+        instances: bool = False,
+        pinned: Sequence[Any] = (),
+    ) -> Rows:
+        """Rows with what the named fields need, not yet judged.
+
+        ``narrow`` finishes the queryset from ``values``. A ``shape`` promises that it depends on
+        nothing else, and lets the statement be reused.
+        """
+        family = self.family
+        fields = [family.fields[name] for name in names]
+        own = family.own_uri
+        columns = tuple(
+            dict.fromkeys(
+                (
+                    *family.key.columns,
+                    *(column for field in fields for column in field.columns),
+                    *(own.aliases.values() if own else ()),
+                    *extra,
+                )
+            )
+        )
+
+        def queryset(given: Sequence[Any]) -> QuerySet[Any]:
+            rows = self.rows(Binding(given[0], by_key))
+            if own:
+                rows = rows.annotate(**{alias: F(path) for path, alias in own.aliases.items()})
+            return narrow(rows, given[1:])
+
+        if pinned and (tracing := trace.active.get()):
+            tracing.pin(family.model, pinned, self.alias)
+        given = (self.request.user.pk, *values)
+        objects = None
+        if instances or self.rule.judge or any(field.needs_instance for field in fields):
+            objects = list(queryset(given))
+            files = {field.columns[0] for field in fields if field.kind is Kind.FILE}
+            data = {
+                column: [
+                    getattr(obj, column).name if column in files else getattr(obj, column)
+                    for obj in objects
+                ]
+                for column in columns
+            }
+        else:
+            reusable = shape is not None and self.shape is not None
+            records = family.statements.fetch(
+                (self.shape, shape, columns, by_key) if reusable else None,
+                self.alias,
+                lambda given: queryset(given).prefetch_related(None).values_list(*columns),
+                (_user_key(), *types),
+                given,
+            )
+            lists = zip(*records, strict=True) if records else [()] * len(columns)
+            data = dict(zip(columns, lists, strict=True))
+        parts = [data[column] for column in family.key.columns]
+        keys = list(zip(*parts, strict=True)) if family.key.composite else parts[0]
+        return Rows(keys, data, objects)
+
+    def judged(self, rows: Rows, used: Fields = frozenset()) -> Rows:
+        """The visible rows. A row that hides a ``used`` field must not be found by it."""
+        if not self.rule.judge or not rows:
+            return rows
+        verdicts = self.rule.judge(rows.objects or ())
+        rows.fields = [verdict or frozenset() for verdict in verdicts]
+        return rows.take(i for i, seen in enumerate(verdicts) if seen is not None and used <= seen)
+
+    def by_values(
+        self,
+        column: str,
+        values: Iterable[Any],
+        names: Sequence[str] = (),
+        *,
+        instances: bool = False,
+    ) -> Rows:
+        """The visible rows whose unique column, or "pk", is one of the values."""
+        wanted = list(values)
+        found = Rows((), {})
+        meta = self.family.model._meta
+        simple = column != "pk" or not self.family.key.composite
+        field = typed.stored_as(meta.pk if column == "pk" else meta.get_field(column))
+
+        def narrow(rows: QuerySet[Any], given: Sequence[Any]) -> QuerySet[Any]:
+            match = Q((column, given[0])) if len(given) == 1 else Q((f"{column}__in", given))
+            return rows.filter(match).order_by()
+
+        for start in range(0, len(wanted), _KEYS_PER_QUERY):
+            chunk = wanted[start : start + _KEYS_PER_QUERY]
+            reusable = simple and len(chunk) <= 128
+            if reusable:  # Padded to a power of two, so that a few statements serve every count.
+                chunk += chunk[:1] * ((1 << (len(chunk) - 1).bit_length()) - len(chunk))
+            rows = self.load(
+                names,
+                narrow,
+                by_key=True,
+                shape=(column, len(chunk)) if reusable else None,
+                types=[field] * len(chunk),
+                values=chunk,
+                extra=() if column == "pk" else (column,),
+                instances=instances,
+                pinned=chunk if column == "pk" else (),
+            )
+            found += self.judged(rows)
+        return found
+
+    def visible_values(self, column: str, values: Sequence[Any]) -> set[Any]:
+        rows = self.by_values(column, set(values) - {None})
+        return set(rows.keys if column == "pk" else rows.columns.get(column, ()))
+
+    def settled(self, condition: Q | None = None, used: Fields = frozenset()) -> QuerySet[Any]:
+        """Exactly the visible rows that match, for SQL to work on. Never a part of them."""
+        if not self.rule.judge:
+            return self.rows().filter(condition or Q())
+        limit = conf.MAX_SCANNED
+        rows = self.load((), lambda rows, _: rows.filter(condition or Q()).order_by()[: limit + 1])
+        if len(rows) > limit:
+            raise InvalidParams(
+                f"Access to {self.family.name} is checked row by row, and this needs more than "
+                f"{limit} checks. Narrow it with filters."
+            )
+        return self.question.table().filter(pk__in=self.judged(rows, used).keys)
+
+
+@cache
+def _user_key() -> Any:
+    return typed.stored_as(get_user_model()._meta.pk)

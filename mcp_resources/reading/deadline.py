@@ -1,0 +1,100 @@
+"""Cancel a query in the database once its call has run past ``QUERY_SECONDS``.
+
+One watchdog thread does it from outside, so that a call that is in time pays no round trip
+and leaves no setting behind on the site's connection.
+"""
+
+import logging
+import os
+import threading
+import time
+from types import TracebackType
+from typing import Any
+
+from django.db import connections
+
+from mcp_resources.conf import conf
+from mcp_resources.protocol.errors import TimedOut
+
+logger = logging.getLogger("mcp_resources")
+
+_TICK_SECONDS = 0.1
+
+_running: set["Deadline"] = set()
+_lock = threading.Lock()
+_watchdog: threading.Thread | None = None
+
+
+class Deadline:
+    def __enter__(self) -> None:
+        self.passed = False
+        if conf.QUERY_SECONDS is not None:
+            self.at = time.monotonic() + conf.QUERY_SECONDS
+            self.connections = [connections[alias] for alias in connections]
+            self.lock = threading.Lock()
+            _running.add(self)
+            if _watchdog is None:
+                _start()
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if self in _running:
+            with self.lock:  # So that no cancellation can land on a later query.
+                _running.remove(self)
+        if self.passed:
+            raise TimedOut(
+                f"The query ran past the limit of {conf.QUERY_SECONDS:g} s and was cancelled. "
+                "Narrow it with filters, or ask for less."
+            ) from None
+
+    def enforce(self) -> None:
+        with self.lock:
+            if self in _running:
+                self.passed = True
+                for connection in self.connections:
+                    if connection.connection is not None:
+                        _cancel(connection)
+
+
+def _cancel(connection: Any) -> None:
+    if connection.vendor == "sqlite":
+        connection.connection.interrupt()
+    elif connection.vendor == "mysql":
+        other = connection.copy()
+        try:
+            with other.cursor() as cursor:
+                cursor.execute("KILL QUERY %s", [connection.connection.thread_id()])
+        finally:
+            other.close()
+    else:
+        connection.connection.cancel()
+
+
+def _watch() -> None:
+    while True:
+        time.sleep(_TICK_SECONDS)
+        for deadline in _running.copy():
+            try:
+                if deadline.at < time.monotonic():
+                    deadline.enforce()
+            except Exception:
+                logger.exception("A query past its time limit could not be cancelled.")
+
+
+def _start() -> None:
+    global _watchdog
+    with _lock:
+        if _watchdog is None:
+            _watchdog = threading.Thread(target=_watch, name="mcp-deadlines", daemon=True)
+            _watchdog.start()
+
+
+def _after_fork() -> None:
+    global _watchdog
+    _watchdog = None
+    _running.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,108 @@
+"""Which families one caller may use, decided once a request."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import router
+from django.db.models import Model
+from django.http import HttpRequest
+
+from mcp_resources.catalog.catalog import Catalog
+from mcp_resources.catalog.family import Family
+from mcp_resources.catalog.fields import Exposed
+from mcp_resources.functions import Function
+from mcp_resources.policies.rules import Question, Rule, both, logger, reraise_if_database
+from mcp_resources.reading import cursors, trace
+from mcp_resources.reading.access import Access
+
+
+class Rights:
+    def __init__(self, request: HttpRequest, catalog: Catalog) -> None:
+        self.request = request
+        self.catalog = catalog
+        self.trace = trace.active.get()
+        self.only: frozenset[str] | None = getattr(request, "mcp_families", None)
+        """The families that the caller's token is limited to."""
+        self._decided: dict[Family, Access | None] = {}
+
+    def access(self, family: Family) -> Access | None:
+        """None if the caller may see nothing of the family."""
+        return self._access(family) if self.only is None or family.name in self.only else None
+
+    def accesses(self) -> Iterator[Access]:
+        return filter(None, map(self.access, self.catalog.families.values()))
+
+    def targets(self, model: type[Model]) -> list[Access]:
+        """Where a link to a row of this model may lead, best first."""
+        return [a for family in self.catalog.families_of(model) if (a := self.access(family))]
+
+    def parent(self, model: type[Model], name: str | None) -> Access | None:
+        """For ``Via``, which asks about the user's rights whatever their token is limited to."""
+        family = self.catalog.parent_family(model, name)
+        return self._access(family) if family else None
+
+    def may_use(self, function: Function) -> bool:
+        # A site's function can return anything, so a limited token gets none of them.
+        return (self.only is None or function.stored) and function.policy.admits(self.request)
+
+    def fields(self, access: Access) -> dict[str, Exposed]:
+        """The caller's fields of a family, in order, without relations that lead to no family."""
+        return {
+            name: field
+            for name, field in access.family.fields.items()
+            if name in access.fields
+            and (not field.target or self.catalog.families_of(field.target))
+        }
+
+    def seal(self, position: Any, *context: Any) -> str:
+        # A digest must not move when a scan stops somewhere else.
+        return "-" if self.trace else cursors.seal(position, context)
+
+    def _access(self, family: Family) -> Access | None:
+        if family not in self._decided:
+            self._decided[family] = None  # A chain of Via that comes back here is denied.
+            self._decided[family] = self._decide(family)
+        return self._decided[family]
+
+    def _decide(self, family: Family) -> Access | None:
+        request, resource = self.request, family.resource
+        # A lagging replica would use a hint up before it shows the change.
+        alias = (router.db_for_write if self.trace else router.db_for_read)(family.model)
+        question = Question(request, family.model, family.names, alias)
+        if not request.user.is_authenticated and not family.policy.may_admit_anonymous():
+            return None  # Before get_queryset(), which may assume a user.
+        if self.trace:
+            self.trace.tables.update(map(trace.table_name, family.depends_on))
+            self.trace.tables.update(map(trace.uri_table, filter(None, (family.uri, resource.uri))))
+        try:
+            if not family.is_plain:
+                rows = resource.get_queryset(request).all()
+                question.queryset = rows.all
+                question.alias = getattr(rows, "_db", None) or alias
+            rule = family.policy.rule(question)
+            if rule is None:
+                return None
+            if family.narrows_fields or family.serialized:
+                allowed = self._own_fields(family)
+                rule = both(rule, Rule(allowed, allowed))
+        except Exception as error:
+            reraise_if_database(error)
+            logger.exception("The family %s raised, and so denies.", family.name)
+            return None
+        return rule and Access(family, question, rule)
+
+    def _own_fields(self, family: Family) -> frozenset[str]:
+        allowed = family.names.intersection(family.resource.get_fields(self.request))
+        if family.serialized:  # A serializer may drop fields for some callers.
+            offered = serializer_for(family, self.request).fields
+            allowed -= {n for n in family.serialized if n not in offered or offered[n].write_only}
+        return allowed
+
+
+def serializer_for(family: Family, request: Any) -> Any:
+    from rest_framework.request import Request
+
+    assert family.resource.serializer_class is not None
+    wrapped = Request(request)
+    wrapped.user, wrapped.auth = request.user, getattr(request, "auth", None)
+    return family.resource.serializer_class(context={"request": wrapped})

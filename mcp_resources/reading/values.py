@@ -1,0 +1,122 @@
+"""The values of fields that are not relations."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any
+
+from mcp_resources.catalog.fields import Exposed, Kind
+from mcp_resources.catalog.serializers import rewrites_rows
+from mcp_resources.encodings import html_to_markdown, to_json
+from mcp_resources.policies.rules import logger, reraise_if_database
+from mcp_resources.reading import trace
+from mcp_resources.reading.access import Access, Rows
+from mcp_resources.reading.rights import serializer_for
+from mcp_resources.statements import is_stock
+
+
+class Absent(Enum):
+    """Stands where a row has no value to show."""
+
+    HIDDEN = "hidden"
+    FAILED = "failed"
+
+
+def plain_values(access: Access, rows: Rows, names: Sequence[str]) -> dict[str, Sequence[Any]]:
+    """JSON data for each field, row by row. What a method returns may still hold model rows."""
+    family = access.family
+    fields = [family.fields[name] for name in names]
+    if methods := [field.name for field in fields if field.kind is Kind.METHOD]:
+        _guarded(access, family.resource.prepare, access.request, rows.objects, methods)
+    serialized = [field.name for field in fields if field.kind is Kind.SERIALIZED]
+    output = _serialized(access, rows, serialized) if serialized else []
+    found: dict[str, Sequence[Any]] = {}
+    for field in fields:
+        if field.kind is Kind.VALUE:
+            values = rows.columns[field.columns[0]]
+            found[field.name] = _encoded(access, field, values) if field.encode else values
+        elif field.kind is Kind.METHOD:
+            found[field.name] = [
+                Absent.HIDDEN
+                if rows.fields and field.name not in rows.fields[index]
+                else _guarded(access, _computed, access, field, obj)
+                for index, obj in enumerate(rows.objects or ())
+            ]
+        else:
+            found[field.name] = [
+                data if isinstance(data, Absent) else data.get(field.name, Absent.HIDDEN)
+                for data in output
+            ]
+        found[field.name] = redacted(rows, field.name, found[field.name])
+    return found
+
+
+def redacted(rows: Rows, name: str, values: Sequence[Any]) -> Sequence[Any]:
+    if not rows.fields:
+        return values
+    return [
+        v if name in seen else Absent.HIDDEN for v, seen in zip(values, rows.fields, strict=True)
+    ]
+
+
+def _encoded(access: Access, field: Exposed, values: Sequence[Any]) -> Sequence[Any]:
+    assert field.encode is not None
+    try:
+        return list(map(field.encode, values))
+    except Exception:
+        return [_guarded(access, field.encode, value) for value in values]
+
+
+def _computed(access: Access, field: Exposed, obj: Any) -> Any:
+    assert field.compute is not None
+    value = field.compute(access.request, obj)
+    return field.encode(value) if field.encode else to_json(value, _kept)
+
+
+def _kept(row: Any) -> Any:
+    return row
+
+
+def _serialized(access: Access, rows: Rows, names: list[str]) -> list[Any]:
+    serializer = serializer_for(access.family, access.request)
+    if not rewrites_rows(type(serializer)):
+        # The others are not shown, or are links, which it would load one query at a time.
+        for name in set(serializer.fields).difference(names):
+            del serializer.fields[name]
+    html = set(names).intersection(access.family.resource.html_fields)
+
+    def represent(obj: Any) -> Any:
+        data = to_json(serializer.to_representation(obj), _kept)
+        return data | {name: html_to_markdown(data[name]) for name in html & data.keys()}
+
+    return [_guarded(access, represent, obj) for obj in rows.objects or ()]
+
+
+def _guarded(access: Access, function: Callable[..., Any], *args: Any) -> Any:
+    """One bad value must not sink its row or its page."""
+    try:
+        return function(*args)
+    except Exception as error:
+        reraise_if_database(error)
+        logger.exception("A field of %s could not be read.", access.family.name)
+        return Absent.FAILED
+
+
+def note_shown(access: Access, rows: Rows, names: Sequence[str]) -> None:
+    """Tell the trace which columns the caller reads as they are stored."""
+    tracing = trace.active.get()
+    if tracing is None:
+        return
+    fields = [access.family.fields[name] for name in names]
+    # Not links, whose hidden targets all read as null, nor fields that encrypt at each save.
+    columns = {
+        field.name: field.field.column
+        for field in fields
+        if field.kind in (Kind.VALUE, Kind.FILE)
+        and is_stock(field.field, "get_prep_value", "get_db_prep_value", "get_db_prep_save")
+    }
+    by_fields: dict[frozenset[str], list[Any]] = {}
+    for index, key in enumerate(rows.keys):
+        by_fields.setdefault(rows.fields[index] if rows.fields else access.fields, []).append(key)
+    for visible, keys in by_fields.items():
+        shown = [column for name, column in columns.items() if name in visible]
+        tracing.shown(access.family.model, keys, shown, access.alias)
