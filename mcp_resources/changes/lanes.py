@@ -1,0 +1,114 @@
+"""Queues of rechecks, each with one thread and a share of a core, so none holds up another."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import Context
+from itertools import islice
+from time import monotonic
+
+from django.db import close_old_connections, connections, reset_queries
+
+from mcp_resources.changes.recheck import Outcome, recheck
+from mcp_resources.changes.watches import Caller, Watch
+
+_WATCHES_PER_SLICE = 32
+_LINGER_SECONDS = 0.25
+
+Work = list[tuple[Caller, list[Watch]]]
+
+
+class Lane:
+    def __init__(
+        self,
+        name: str,
+        share: float,
+        begin: Callable[[], Callable[[Caller, list[Watch], Outcome], None]],
+        refill: Callable[[], None] | None = None,
+    ) -> None:
+        """``begin`` is called before each slice, and returns what takes its outcomes."""
+        self._rest_factor = 1 / share - 1
+        self._begin = begin
+        self._refill = refill
+        self._queue: dict[Caller, dict[Watch, None]] = {}
+        self._thread = ThreadPoolExecutor(1, f"mcp-{name}")
+        self._work = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    def add(self, watch: Watch) -> None:
+        if watch.busy:  # The read in hand may be from before the change.
+            watch.again = watch.again or self
+            return
+        self._queue.setdefault(watch.caller, {})[watch] = None
+        self.start()
+
+    def start(self) -> None:
+        self._work.set()
+        if self._task is None or self._task.done():
+            # In an empty context, or it would hold on to a finished request's executor.
+            self._task = asyncio.create_task(self._run(), context=Context())
+
+    async def _run(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._work.is_set():
+            self._work.clear()
+            while work := self._take():
+                finish, started = self._begin(), monotonic()
+                outcomes = await loop.run_in_executor(self._thread, _recheck_all, work)
+                for (caller, watches), outcome in zip(work, outcomes, strict=True):
+                    for watch in watches:
+                        watch.busy = False
+                    finish(caller, watches, outcome)
+                    for watch in watches:
+                        lane, watch.again = watch.again, None
+                        if lane:
+                            lane.add(watch)
+                await asyncio.sleep((monotonic() - started) * self._rest_factor)
+            self._work.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._work.wait(), _LINGER_SECONDS)
+            if not self._work.is_set():  # Idle streams hold no database connection.
+                await loop.run_in_executor(self._thread, connections.close_all)
+
+    def _take(self) -> Work:
+        work: Work = []
+        room = _WATCHES_PER_SLICE
+        if self._refill and not self._queue:
+            self._refill()
+        while self._queue and room > 0:
+            caller = next(iter(self._queue))
+            waiting = self._queue.pop(caller)
+            watches = []
+            for watch in list(islice(waiting, room)):
+                del waiting[watch]
+                if watch.busy:
+                    self.add(watch)
+                elif watch.is_live:
+                    watch.busy = True
+                    watches.append(watch)
+            if waiting:  # To the back, so that one caller cannot hold up the rest.
+                self._queue[caller] = waiting
+            if watches:
+                work.append((caller, watches))
+                room -= len(watches)
+            if self._refill and not self._queue and not work:
+                self._refill()
+        return work
+
+
+def _recheck_all(work: Work) -> list[Outcome]:
+    # What Django does around a request, once for the slice.
+    _tidy()
+    outcomes = [
+        Context().run(recheck, caller.credential, [w.topic for w in watches if w.topic is not None])
+        for caller, watches in work
+    ]
+    _tidy()
+    return outcomes
+
+
+def _tidy() -> None:
+    with suppress(Exception):
+        reset_queries()
+        close_old_connections()
