@@ -1,0 +1,20 @@
+from django.apps import AppConfig
+from django.db.models.signals import pre_migrate
+from django.utils.module_loading import autodiscover_modules
+from django.utils.translation import gettext_lazy as _
+
+
+class McpResourcesConfig(AppConfig):
+    name = "mcp_resources"
+    verbose_name = _("AI assistants (MCP)")
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from mcp_resources import checks
+        from mcp_resources.catalog.retirement import retire_dropped_fields
+        from mcp_resources.changes import writes
+
+        checks.install()
+        writes.install()
+        pre_migrate.connect(retire_dropped_fields, sender=self)
+        autodiscover_modules("mcp")

@@ -1,0 +1,82 @@
+"""Our bearer tokens, as a DRF authenticator."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.db import DatabaseError, router, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+
+from mcp_resources.models import Token
+from mcp_resources.models.token import PREFIX, digest_of
+from mcp_resources.reading import trace
+from mcp_resources.statements import Statements, has_plain_manager
+
+_LAST_USE_PRECISION = timedelta(minutes=5)  # So that reading seldom writes.
+_TOKEN_COLUMNS = ("id", "user_id", "families", "expires_at", "last_used_at")
+
+_statements = Statements()
+
+
+def bearer_token(request: Any) -> str | None:
+    scheme, _, value = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+    return value.strip() if scheme.lower() == "bearer" else None
+
+
+class TokenAuthentication(BaseAuthentication):
+    def authenticate(self, request: Any) -> tuple[Any, Token] | None:
+        secret = bearer_token(request)
+        if secret is None or not secret.startswith(PREFIX):
+            return None  # It may be another authenticator's.
+        # Not a replica: a revocation applies to the very next request.
+        alias = router.db_for_write(Token)
+        found = _find(digest_of(secret), alias)
+        now = timezone.now()
+        if found is None or found[1].expires_at <= now or not found[0].is_active:
+            raise AuthenticationFailed("The token is not valid, or has expired or been revoked.")
+        token = found[1]
+        due = token.last_used_at is None or now - token.last_used_at > _LAST_USE_PRECISION
+        if due and trace.active.get() is None:  # A recheck is not a use.
+            _record_use(token, now, alias)
+        return found
+
+    def authenticate_header(self, request: Any) -> str:
+        return 'Bearer realm="mcp"'
+
+
+@cache
+def _user_columns() -> tuple[str, ...]:
+    return tuple(field.attname for field in get_user_model()._meta.concrete_fields)
+
+
+def _lookup(values: Sequence[Any]) -> QuerySet[Any, Any]:
+    columns = (*_TOKEN_COLUMNS, *(f"user__{name}" for name in _user_columns()))
+    return Token.objects.filter(digest=values[0], revoked_at=None).values_list(*columns)
+
+
+def _find(digest: str, alias: str) -> tuple[Any, Token] | None:
+    field: Any = Token._meta.get_field("digest")
+    rows = _statements.fetch("token", alias, _lookup, [field], [digest])
+    if not rows:
+        return None
+    split, users = len(_TOKEN_COLUMNS), get_user_model()
+    token = Token.from_db(alias, _TOKEN_COLUMNS, rows[0][:split])
+    if has_plain_manager(users):
+        user = users.from_db(alias, _user_columns(), rows[0][split:])
+    else:  # As for a session, the manager may hide users: deleted ones, or another tenant's.
+        user = users._default_manager.using(alias).filter(pk=token.user_id).first()
+    return None if user is None else (user, token)
+
+
+def _record_use(token: Token, now: Any, alias: str) -> None:
+    try:
+        # Under a trace, so that it raises no hint.
+        with trace.Trace().running(), transaction.atomic(using=alias):
+            Token.objects.using(alias).filter(pk=token.pk).update(last_used_at=now)
+    except DatabaseError:
+        return  # A locked or read-only database must not fail a read.

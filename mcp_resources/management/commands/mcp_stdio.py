@@ -1,0 +1,33 @@
+import asyncio
+import sys
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connections
+
+from mcp_resources.management.users import find_user
+from mcp_resources.protocol.errors import Refusal
+from mcp_resources.serving.local import LocalCaller
+from mcp_resources.stdio import StdioServer, claim_stdout
+
+
+class Command(BaseCommand):
+    help = "Serve MCP on standard input and output, as one user."
+    requires_system_checks = ()  # They run below, once stdout is safe from what they import.
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--user", required=True, help="The username to act as.")
+        parser.add_argument("--host", help="The host that the site's middleware should see.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        channel = claim_stdout()
+        self.check()
+        caller = LocalCaller(find_user(options["user"]).pk, options["host"])
+        try:
+            caller.run(lambda request: None)
+        except Refusal as refusal:
+            raise CommandError(f"{refusal.message} Check --user and --host.") from None
+        connections.close_all()
+        # Its own reader: a thread blocked in sys.stdin would abort the interpreter's exit.
+        source = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+        asyncio.run(StdioServer(caller, source, channel).serve())

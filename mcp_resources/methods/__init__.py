@@ -1,0 +1,1 @@
+"""One function per JSON-RPC method, for every transport and revision."""

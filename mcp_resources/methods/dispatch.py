@@ -1,0 +1,115 @@
+"""The one dispatch table, for every transport and revision."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError
+
+from mcp_resources.methods import (
+    audit,
+    completion,
+    lifecycle,
+    prompts,
+    resources,
+    subscriptions,
+    tools,
+)
+from mcp_resources.methods.context import Context, Listen, server_info
+from mcp_resources.protocol import jsonrpc, legacy, revisions
+from mcp_resources.protocol.errors import MethodNotFound, ProtocolError, Refusal, shown
+from mcp_resources.protocol.jsonrpc import JSON, Call
+from mcp_resources.reading.deadline import Deadline
+
+logger = logging.getLogger("mcp_resources")
+
+METHODS: dict[str, Callable[[Context, Call], JSON | Listen]] = {
+    "server/discover": lifecycle.discover,
+    "initialize": lifecycle.initialize,
+    "ping": lifecycle.ping,
+    "resources/list": resources.list_resources,
+    "resources/templates/list": resources.list_templates,
+    "resources/read": resources.read,
+    "resources/subscribe": subscriptions.subscribe,
+    "resources/unsubscribe": subscriptions.unsubscribe,
+    "subscriptions/listen": subscriptions.listen,
+    "prompts/list": prompts.list_prompts,
+    "prompts/get": prompts.get_prompt,
+    "completion/complete": completion.complete,
+    "tools/list": tools.list_tools,
+    "tools/call": tools.call_tool,
+}
+
+
+@dataclass(slots=True)
+class Reply:
+    body: JSON | list[JSON] | Listen | None = None
+    error: ProtocolError | None = None
+    ttl_ms: int = 0
+    public: bool = False
+
+
+def answer(context: Context, message: Any) -> Reply:
+    """Never raises."""
+    if not isinstance(message, list):
+        return _answer_one(context, message, batched=False)
+    header = (context.headers or {}).get(revisions.VERSION_HEADER)
+    try:
+        legacy.check_batch(message, header or context.negotiated or legacy.OLDEST)
+    except ProtocolError as error:
+        return failed(None, error)
+    replies = [_answer_one(context, one, batched=True).body for one in message]
+    return Reply([body for body in replies if isinstance(body, dict)] or None)
+
+
+def failed(id_: jsonrpc.RequestId | None, error: ProtocolError) -> Reply:
+    return Reply(jsonrpc.failure(id_, error), error)
+
+
+def as_protocol_error(error: Exception) -> ProtocolError:
+    """What the caller is told. Details, which may hold SQL or data, go only to the log."""
+    if isinstance(error, ProtocolError):
+        return error
+    logger.error("A call failed.", exc_info=error)
+    if isinstance(error, DatabaseError | InterfaceError):
+        message = "The database is unavailable, or has not been migrated. Try again shortly."
+        return Refusal(503, message, {"Retry-After": "5"})
+    return ProtocolError("The server failed. The site's log has the cause.")
+
+
+def _answer_one(context: Context, message: Any, *, batched: bool) -> Reply:
+    call = None
+    try:
+        call = jsonrpc.parse(message)
+        revisions.identify(call, context.headers, context.negotiated or legacy.OLDEST)
+        if call.id is None:
+            return Reply()
+        if batched:
+            legacy.check_batched(call.method, call.revision)
+            vars(context).pop("reader", None)  # An earlier call may have changed the rights.
+        result = _run(context, call)
+    except Exception as raised:
+        error = as_protocol_error(raised)
+        if call:
+            audit.record(context, call, str(error.code))
+            if call.revision in legacy.REVISIONS:
+                error = legacy.shape_error(error)
+        return failed(jsonrpc.request_id(message), error)
+    if isinstance(result, Listen):
+        audit.record(context, call, "ok")
+        return Reply(result)
+    audit.record(context, call, "error" if "isError" in result else "ok")
+    ttl_ms, public = result.get("ttlMs", 0), result.get("cacheScope") == "public"
+    shaped = revisions.shape_result(result, call.revision, server_info())
+    return Reply(jsonrpc.result(call.id, shaped), None, ttl_ms, public)
+
+
+def _run(context: Context, call: Call) -> JSON | Listen:
+    method = METHODS.get(call.method)
+    if method is None or (call.revision == revisions.MODERN and call.method in legacy.ONLY_LEGACY):
+        raise MethodNotFound(f"Revision {call.revision} has no method {shown(call.method)} here.")
+    if method is tools.call_tool:  # A site's own tool takes as long as it needs.
+        return method(context, call)
+    with Deadline():
+        return method(context, call)

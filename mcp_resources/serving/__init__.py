@@ -1,0 +1,1 @@
+"""What the transports share: who is calling, and in which context of the site."""
