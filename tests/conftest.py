@@ -1,8 +1,10 @@
 import pytest
 from django.conf import settings
+from django.core.cache import cache
 from django.test import override_settings
 from hypothesis import settings as hypothesis_settings
 
+from mcp_resources.registry import registry as declarations
 from tests.harness import Demo, MariaDB, PostgreSQL, Redis, sqlite_settings
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
@@ -66,3 +68,17 @@ def redis():
 def demo(tmp_path_factory):
     with Demo(tmp_path_factory.mktemp("demo")) as site:
         yield site
+
+
+@pytest.fixture
+def registry():
+    """For a test's own declarations, which are gone when it ends."""
+    cache.clear()  # The rate counters.
+    with declarations.isolated():
+        yield declarations
+
+
+@pytest.fixture
+def steady_catalog(monkeypatch):
+    """For counting queries: the catalog looks at the database again only after a write to it."""
+    monkeypatch.setattr("mcp_resources.catalog.current.FRESH_SECONDS", 3600)
