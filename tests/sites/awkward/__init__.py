@@ -1,0 +1,1 @@
+"""A site with every setting that has been known to trip a reusable app, all at once."""
