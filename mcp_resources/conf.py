@@ -33,7 +33,7 @@ class Defaults:
 
     CHANNEL_LAYER: str = "default"
     SWEEP_SECONDS: float = 30
-    MAX_STREAMS_PER_USER: int = 100
+    MAX_STREAMS_PER_USER: int = 1024
     MAX_URIS_PER_STREAM: int = 2000
     THREADS: int = 8
 
