@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from mcp_resources.conf import conf
 from mcp_resources.views import EndpointView
@@ -14,4 +14,5 @@ urlpatterns = [
     path(f"{conf.PATH}/", _endpoint),
     path(f"{conf.PATH}/signed-in", _signed_in, name="signed-in"),
     path(f"{conf.PATH}/signed-in/", _signed_in),
+    path(f"{conf.PATH}/connect/", include("mcp_resources.connect.urls")),
 ]

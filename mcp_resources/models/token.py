@@ -3,11 +3,13 @@ import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources.conf import conf
 
@@ -20,6 +22,7 @@ def digest_of(secret: str) -> str:
 
 
 class TokenManager(models.Manager["Token"]):
+    @sensitive_variables("secret")
     def issue(
         self,
         user: Any,
@@ -27,6 +30,7 @@ class TokenManager(models.Manager["Token"]):
         name: str,
         days: int | None = None,
         families: Sequence[str] | None = None,
+        nonce: UUID | None = None,
     ) -> tuple["Token", str]:
         """A new token and its secret, which is not stored and cannot be shown again."""
         secret = PREFIX + secrets.token_urlsafe(32)
@@ -34,10 +38,14 @@ class TokenManager(models.Manager["Token"]):
             user=user,
             name=name,
             digest=digest_of(secret),
+            nonce=nonce,
             families=None if families is None else list(families),
             expires_at=timezone.now() + timedelta(days=conf.TOKEN_DAYS if days is None else days),
         )
         return token, secret
+
+    def active(self) -> models.QuerySet["Token"]:
+        return self.filter(revoked_at=None, expires_at__gt=timezone.now())
 
 
 class Token(models.Model):
@@ -46,6 +54,8 @@ class Token(models.Model):
     )
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    # Names the form that made the token, so that sending it again makes no second one.
+    nonce = models.UUIDField(null=True, unique=True, editable=False)
     families = models.JSONField(_("limited to"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
     expires_at = models.DateTimeField(_("expires"))
@@ -55,6 +65,8 @@ class Token(models.Model):
     objects = TokenManager()
 
     class Meta:
+        default_permissions = ("view",)
+        permissions = [("revoke_token", "Can revoke token")]
         verbose_name = _("token")
         verbose_name_plural = _("tokens")
 
