@@ -1,8 +1,15 @@
+import sys
+
 from django.apps import AppConfig
 from django.core.checks import register
 from django.db.models.signals import pre_migrate
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
+
+from mcp_resources import pipes
+
+if sys.argv[1:2] == ["mcp_stdio"]:  # Now, because the site's models may print as they load.
+    pipes.claim()
 
 
 class McpResourcesConfig(AppConfig):
