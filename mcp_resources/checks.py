@@ -1,5 +1,6 @@
 """System checks. They read code and settings, never the database."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -7,6 +8,8 @@ from django.conf import settings
 from django.core import checks
 
 from mcp_resources.conf import DEFAULTS, conf
+
+_UNSEEN = "Checks see only code: if the admin exposes what is missing, silence this one."
 
 
 def install() -> None:
@@ -25,7 +28,10 @@ def check_declarations(**kwargs: Any) -> list[checks.CheckMessage]:
     catalog = Catalog()
     found = [(name, p) for name, problems in catalog.problems.items() for p in problems]
     for name, family in catalog.families.items():
-        found += [(name, problem) for problem in catalog.notices(family)]
+        found += [
+            (name, replace(notice, hint=f"{notice.hint} {_UNSEEN}"))
+            for notice in catalog.notices(family)
+        ]
     return [_message(p.id, p.message, p.hint, name) for name, p in found]
 
 

@@ -4,14 +4,16 @@ import base64
 import dataclasses
 import datetime
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
 import msgspec
 from django.db import models
+from django.db.models.query import RawQuerySet
 from django.utils.duration import duration_iso_string
 
 from mcp_resources.statements import is_stock
@@ -20,6 +22,7 @@ Encoder = Callable[[Any], Any]
 
 MAX_SAFE_INTEGER = 2**53 - 1
 
+_LISTS = (Sequence, Iterator, MappingView, models.QuerySet, RawQuerySet)
 _registered: dict[type, Encoder] = {}
 # msgspec writes what these hold as it should be read.
 _NATIVE_FIELDS = (
@@ -50,8 +53,10 @@ def encoder_for(field: "models.Field[Any, Any]") -> Encoder | None:
 def to_json(value: Any, row: Encoder | None = None) -> Any:
     """``row`` encodes model instances, whose ``__str__`` may hold hidden fields."""
     kind = type(value)
-    if value is None or kind is str or kind is bool:
+    if value is None or kind is bool:
         return value
+    if kind is str:  # JSON can hold a lone surrogate, which UTF-8 cannot.
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     if kind is int:
         return value if -MAX_SAFE_INTEGER <= value <= MAX_SAFE_INTEGER else str(value)
     if isinstance(value, Decimal):
@@ -76,7 +81,7 @@ def _structure(value: Any, row: Encoder | None) -> Any:
         return row(value) if row else None
     if isinstance(value, msgspec.Struct):
         value = msgspec.structs.asdict(value)
-    elif dataclasses.is_dataclass(value):
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif isinstance(value, models.Manager):
         value = value.all()
@@ -88,14 +93,19 @@ def _structure(value: Any, row: Encoder | None) -> Any:
         value = {"empty": True} if value.isempty else parts
     if isinstance(value, Mapping):
         return {str(to_json(key)): to_json(item, row) for key, item in value.items()}
-    if isinstance(value, list | tuple | models.QuerySet) or hasattr(value, "__next__"):
+    if isinstance(value, _LISTS) and not isinstance(value, str):
         return [to_json(item, row) for item in value]
     if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
         return type(value).__name__  # The default text holds an address that changes every read.
-    return "".join(str(value))  # A plain str, also from a subclass.
+    return to_json("".join(str(value)))  # A plain str, also from a subclass.
 
 
 def html_to_markdown(html: Any) -> str | None:
+    return None if html is None else _markdown(str(html))
+
+
+@lru_cache(maxsize=8)  # Each part of a long text would convert all of it again.
+def _markdown(html: str) -> str:
     from markdownify import markdownify  # Slow to import, and most sites never need it.
 
-    return None if html is None else markdownify(str(html), heading_style="ATX").strip()
+    return markdownify(html, heading_style="ATX").strip()

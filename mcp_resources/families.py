@@ -1,5 +1,6 @@
 """Declaring a family: a model as exposed."""
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -59,11 +60,20 @@ class ModelResource:
         url = obj.get_absolute_url()
         return request.build_absolute_uri(url) if url else None
 
+    def render(self, document: dict[str, Any]) -> str:
+        """Override to serve a row as Markdown, made from its redacted document alone."""
+        raise NotImplementedError
+
     # The rest is for bases (see register_base), which adapt a whole kind of model.
 
     def get_policy(self) -> Policy | None:
         """The policy in force. A base adds its own conditions to ``self.policy`` here."""
         return self.policy
+
+    def get_method(self, name: str) -> Callable[..., Any] | None:
+        """What computes the field, if the model's own value is not to be used."""
+        method = None if hasattr(ModelResource, name) else getattr(self, name, None)
+        return method if inspect.isroutine(method) else None
 
     def get_extra_fields(self) -> Sequence[str]:
         """Methods of this class that the picker offers as fields."""
@@ -103,26 +113,31 @@ def register_base(*models: type[Model]) -> Callable[[Declaration], Declaration]:
 
 
 def _recorder(kind: str, models: Sequence[Any]) -> Callable[[Declaration], Declaration]:
-    if not models or not all(isinstance(model, type) for model in models):
-        raise TypeError("Pass one or more model classes, as in @register(Article).")
+    """Nothing is refused here: a mistake is a system check's to report."""
 
     def record(declaration: Declaration) -> Declaration:
-        if not issubclass(declaration, ModelResource):
-            raise TypeError(f"{declaration.__name__} must subclass ModelResource.")
-        for model in models:
+        for model in models or [None]:
             registry.add(getattr(registry, kind), (model, declaration))
         return declaration
 
+    if len(models) == 1 and is_declaration(models[0]):  # The decorator has no parentheses.
+        registry.add(getattr(registry, kind), (None, models[0]))
     return record
+
+
+def is_model(candidate: Any) -> bool:
+    return isinstance(candidate, type) and issubclass(candidate, Model)
+
+
+def is_declaration(candidate: Any) -> bool:
+    return isinstance(candidate, type) and issubclass(candidate, ModelResource)
 
 
 def instantiate(
     model: type[Model], declaration: type[ModelResource] = ModelResource
 ) -> ModelResource:
     """The declaration for this model, on top of the bases that apply; later ones come first."""
-    bases = dict.fromkeys(
-        base for kind, base in reversed(registry.bases) if issubclass(model, kind)
-    )
+    bases = dict.fromkeys(base for kind, base in reversed(registry.bases) if kind in model.__mro__)
     classes = [declaration, *bases]
     needed = [
         one

@@ -21,13 +21,13 @@ class Registry:
     @contextmanager
     def isolated(self) -> Iterator[None]:
         """Set the site's families and functions aside for a block, as a test would."""
-        saved = self.families, self.functions
-        self.families, self.functions = [], []
+        saved = self.families, self.functions, self.bases
+        self.families, self.functions, self.bases = [], [], list(self.bases)
         self.version += 1
         try:
             yield
         finally:
-            self.families, self.functions = saved
+            self.families, self.functions, self.bases = saved
             self.version += 1
 
 

@@ -24,7 +24,15 @@ def guarded(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    return unquote(text, errors="strict").removeprefix("~")
+    return unguarded(unquote(text, errors="strict"))
+
+
+def unguarded(text: str) -> str:
+    return text.removeprefix("~")
+
+
+def field_uri(row_uri: str, name: str) -> str:
+    return f"{row_uri}/{escape(name)}"
 
 
 def with_query(uri: str, **params: str | int | None) -> str:
@@ -69,19 +77,24 @@ class Template:
         if self.greedy and not self.path.endswith(f"{{+{min(self.greedy, key=text.index)}}}"):
             raise ValueError("a {+variable} must come last")
         self._pattern = _pattern(self.path)
+        self._in_host = {name for _, name in _VARIABLE.findall(self.path.partition("/")[0])}
 
     def match(self, address: Address) -> dict[str, str] | None:
         found = self._pattern.fullmatch(address.path) if address.scheme == self.scheme else None
         if not found or not address.query.keys() <= set(self.query):
             return None
-        return {name: unescape(text) for name, text in found.groupdict().items()} | address.query
+        texts = found.groupdict().items()
+        return {name: unquote(text, errors="strict") for name, text in texts} | address.query
 
     def expand(self, values: Mapping[str, str]) -> str | None:
         """The URI for these values, or None if it would not read back as them."""
         escaped = {name: escape(values[name]) for name in self.variables}
         path = _VARIABLE.sub(lambda variable: escaped[variable[2]], self.path)
         found = self._pattern.fullmatch(path)
-        return f"{self.scheme}://{path}" if found and found.groupdict() == escaped else None
+        # Some clients lowercase the host.
+        cased = any(text != text.lower() for name, text in escaped.items() if name in self._in_host)
+        fits = found and found.groupdict() == escaped and not cased
+        return f"{self.scheme}://{path}" if fits else None
 
     def overlaps(self, other: "Template") -> bool:
         """Whether some URI could match both."""
@@ -112,6 +125,8 @@ def _agree(one: str, two: str) -> bool:
 
 
 def _segments_overlap(one: str, two: str) -> bool:
+    if "{" not in one + two:
+        return one.lower() == two.lower()
     if "{" not in one:
         return bool(_pattern(two).fullmatch(one))
     if "{" not in two:

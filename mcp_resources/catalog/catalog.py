@@ -7,11 +7,11 @@ from typing import Any
 from django.db.models import Model
 
 from mcp_resources.catalog.exposures import narrowed_family, picked_family
-from mcp_resources.catalog.family import Family, default_name
+from mcp_resources.catalog.family import Family, default_name, family_name
 from mcp_resources.catalog.functions import check_function
-from mcp_resources.catalog.problems import Mistake, Problem
+from mcp_resources.catalog.problems import Mistake, Problem, noting
 from mcp_resources.catalog.prompts import stored_prompt
-from mcp_resources.families import instantiate
+from mcp_resources.families import instantiate, is_declaration, is_model
 from mcp_resources.functions import Function
 from mcp_resources.models import Exposure, Prompt
 from mcp_resources.policies import Via
@@ -38,16 +38,23 @@ class Catalog:
         self._add_families()
         self._add_functions()
         self._add_templates()
+        self.problems = defaultdict(list, {k: found for k, found in self.problems.items() if found})
 
     def _add_families(self) -> None:
         for model, declaration in registry.families:
-            family = Family(instantiate(model, declaration))
-            if self.declared.setdefault(family.name, family) is not family:
-                hint = "Give each family of a model its own name."
-                self.problems[family.name].append(Problem("E001", "The name is taken.", hint))
+            with noting(self.problems[_label(model, declaration)]):
+                _check_registration(model, declaration)
+                if model._meta.abstract or model._meta.swapped:
+                    raise Mistake("E001", "The model is abstract or swapped.", "Register another.")
+                family = Family(instantiate(model, declaration))
+                if self.declared.setdefault(family.name, family) is not family:
+                    raise Mistake("E001", "The name is taken.", "Give each family its own name.")
+        for model, base in registry.bases:
+            with noting(self.problems[f"base {getattr(base, '__name__', base)}"]):
+                _check_registration(model, base)
         for name in sorted({*self.declared, *self.exposures}):
             exposure = self.exposures.get(name)
-            try:
+            with noting(self.problems[name]):
                 if exposure is None:
                     family = self.declared[name]
                 elif name in self.declared:
@@ -56,31 +63,24 @@ class Catalog:
                     family = picked_family(exposure)
                 if family.name != name:
                     raise Mistake("E001", "The name is not valid.", 'Write it like "blog.draft".')
-            except Mistake as mistake:
-                self.problems[name].append(mistake.problem)
-                continue
-            self.problems[name] += family.problems
-            if not self.errors(name) and (exposure is None or exposure.enabled):
-                self.families[name] = family
+                self.problems[name] += family.problems
+                if not self.errors(name) and (exposure is None or exposure.enabled):
+                    self.families[name] = family
 
     def _add_functions(self) -> None:
-        for function in sorted(registry.functions, key=lambda one: one.uri or one.name):
-            key = function.uri or function.name
+        for function in sorted(registry.functions, key=lambda one: str(one.uri or one.name)):
+            key = str(function.uri or function.name)
             served = {"resource": self.resources, "prompt": self.prompts, "tool": self.tools}
-            try:
+            with noting(self.problems[f"{function.kind} {key}"]):
                 check_function(function)
                 if served[function.kind].setdefault(key, function) is not function:
                     raise Mistake("E016", "It is declared twice.", "Rename or remove one.")
-            except Mistake as mistake:
-                self.problems[f"{function.kind} {key}"].append(mistake.problem)
         for prompt in self.stored_prompts:
-            try:
+            with noting(self.problems[f"stored prompt {prompt.name}"]):
                 if prompt.name in self.prompts:
                     raise Mistake("E023", "A prompt in code has this name.", "Rename this one.")
                 if prompt.enabled:
                     self.prompts[prompt.name] = stored_prompt(prompt)
-            except Mistake as mistake:
-                self.problems[f"stored prompt {prompt.name}"].append(mistake.problem)
         self.prompts = dict(sorted(self.prompts.items()))
 
     def _add_templates(self) -> None:
@@ -138,7 +138,7 @@ class Catalog:
             if field.target and not self.families_of(field.target):
                 yield Problem(
                     "W001",
-                    f"{name!r} is left out of documents until {field.target._meta.label} has a family.",
+                    f"{name!r} is left out of documents unless {field.target._meta.label} is exposed.",
                     "Expose that model, in code or in the admin, or remove the field.",
                 )
         for name, remote, _ in family.search_fields:
@@ -150,7 +150,7 @@ class Catalog:
             if isinstance(policy, Via) and not self._reaches_a_parent(family, policy, (family,)):
                 yield Problem(
                     "W002",
-                    f"{policy!r} admits nobody: the parent has no single family, or leads back.",
+                    f"{policy!r} admits nobody unless its parent has one family that does not lead back.",
                     'Expose the parent model. If it has several families, pass family="app.name".',
                 )
 
@@ -164,6 +164,21 @@ class Catalog:
                 not isinstance(part, Via) or self._reaches_a_parent(parent, part, (*seen, parent))
                 for part in parent.policy.parts()
             )
+        )
+
+
+def _label(model: Any, declaration: Any) -> str:
+    if is_model(model):
+        return family_name(model, getattr(declaration, "name", None))
+    return getattr(declaration, "__name__", repr(declaration))
+
+
+def _check_registration(model: Any, declaration: Any) -> None:
+    if not is_model(model) or not is_declaration(declaration):
+        raise Mistake(
+            "E001",
+            f"{declaration!r} cannot be registered for {model!r}.",
+            "Write @register(Article), with the model's class, over a subclass of ModelResource.",
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
@@ -9,11 +10,11 @@ from django.db import models
 from django.template import TemplateDoesNotExist, TemplateSyntaxError, loader
 from django.utils.text import capfirst
 
-from mcp_resources import uris
+from mcp_resources import typed, uris
 from mcp_resources.catalog import serializers
-from mcp_resources.catalog.fields import Exposed, Kind, resolve
+from mcp_resources.catalog.fields import Exposed, Kind, family_method, resolve
 from mcp_resources.catalog.keys import Key, OwnURI
-from mcp_resources.catalog.problems import Mistake, Problem
+from mcp_resources.catalog.problems import Mistake, Problem, noting
 from mcp_resources.credentials import is_credential_model
 from mcp_resources.families import ModelResource
 from mcp_resources.policies import Policy
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from mcp_resources.models import Exposure
 
 _NAME = re.compile(r"[a-z0-9_-]+\.[a-z0-9_-]+")
+_OPTIONS = [name for name in vars(ModelResource) if not name.startswith("_")]
 
 
 def default_name(model: type[models.Model]) -> str:
@@ -55,6 +57,8 @@ def checked_caching(ttl_ms: Any, scope: Any) -> None:
 
 def dependency_tables(depends_on: Sequence[Any]) -> frozenset[str]:
     try:
+        if isinstance(depends_on, str):
+            raise TypeError("it must be a list")
         found = [apps.get_model(item) if isinstance(item, str) else item for item in depends_on]
         return frozenset(m._meta.db_table for one in found for m in (one, *one._meta.all_parents))
     except (LookupError, ValueError, AttributeError, TypeError) as error:
@@ -93,23 +97,38 @@ class Family:
         self.statements = Statements()
         self.problems: list[Problem] = []
         self.fields: dict[str, Exposed] = {}
+        self.serializer_fields: dict[str, Any] = {}
         self.own_uri: OwnURI | None = None
         self.depends_on: frozenset[str] = frozenset()
         self.policy = Policy()
 
-        for step in (self._model, self._fields, self._policy, self._uri, self._options):
-            self._attempt(step)
+        for step in (
+            self._model,
+            self._fields,
+            self._policy,
+            self._uri,
+            self._caching,
+            self._dependencies,
+            self._url,
+            self._template,
+            self._spelling,
+        ):
+            with noting(self.problems):
+                step()
         self.declared = frozenset(self.fields)
         if only is not None:
             self.fields = {name: field for name, field in self.fields.items() if name in only}
         if also is not None:
             self.policy &= also
         self.names = frozenset(self.fields)
-        self._attempt(self._roles)
+        if self.declared:
+            with noting(self.problems):
+                self._roles()
         self.with_choices = [
             name for name, f in self.fields.items() if f.kind is Kind.VALUE and f.field.choices
         ]
         self.narrows_fields = resource.overrides("get_fields")
+        self.is_markdown = bool(resource.template_name) or resource.overrides("render")
         self.is_plain = not resource.overrides("get_queryset") and has_plain_manager(self.model)
 
     def __repr__(self) -> str:
@@ -124,15 +143,7 @@ class Family:
         title = str(capfirst(self.model._meta.verbose_name_plural))
         return title if self.name == default_name(self.model) else f"{title} ({self.name})"
 
-    def _attempt(self, step: Callable[..., None], *args: Any) -> None:
-        try:
-            step(*args)
-        except Mistake as mistake:
-            self.problems.append(mistake.problem)
-
     def _model(self) -> None:
-        if self.model._meta.abstract or self.model._meta.swapped:
-            raise Mistake("E001", "The model is abstract or swapped.", "Register a concrete one.")
         if is_credential_model(self.model):
             raise Mistake(
                 "E005",
@@ -149,24 +160,24 @@ class Family:
     def _fields(self) -> None:
         resource = self.resource
         names = _names(resource, "fields")
-        serialized = serializers.serializer_fields(resource) if resource.serializer_class else {}
-        if resource.serializer_class and not names:
-            names = resource.fields = serializers.listed_names(resource)
-        if not names:
+        if resource.serializer_class:
+            self.serializer_fields = serializers.declared_fields(resource)
+            if not names:
+                names = resource.fields = serializers.listed_names(resource, self.serializer_fields)
+        if not names or "__all__" in names:
             raise Mistake(
-                "E002", "fields is empty.", 'List each field to expose. There is no "__all__".'
+                "E002",
+                "fields names no field.",
+                'List each field to expose. There is no "__all__".',
             )
-
-        def add(name: str) -> None:
-            self.fields[name] = (
-                serializers.resolve_serialized(resource, name, serialized[name])
-                if name in serialized
-                else resolve(resource, name)
-            )
-
         for name in names:
-            self._attempt(add, name)
-        self.serialized = frozenset(serialized).intersection(names)
+            with noting(self.problems):
+                if resource.serializer_class and not family_method(resource, name):
+                    declared = self.serializer_fields.get(name)
+                    self.fields[name] = serializers.resolve_declared(resource, name, declared)
+                    self.serialized |= {name}
+                else:
+                    self.fields[name] = resolve(resource, name)
 
     def _policy(self) -> None:
         checked_policy(self.resource.policy)
@@ -178,10 +189,14 @@ class Family:
         if self.resource.uri is not None:
             self.own_uri = OwnURI(self.model, self.resource.uri)
 
-    def _options(self) -> None:
+    def _caching(self) -> None:
+        checked_caching(self.resource.ttl_ms, self.resource.cache_scope)
+
+    def _dependencies(self) -> None:
+        self.depends_on = dependency_tables(self.resource.depends_on)
+
+    def _url(self) -> None:
         resource = self.resource
-        checked_caching(resource.ttl_ms, resource.cache_scope)
-        self.depends_on = dependency_tables(resource.depends_on)
         has_url = hasattr(self.model, "get_absolute_url") or resource.overrides("get_url")
         if resource.with_url and not has_url:
             raise Mistake(
@@ -189,13 +204,22 @@ class Family:
                 "with_url is on, but the model has no get_absolute_url().",
                 "Add that method, override get_url(), or turn with_url off.",
             )
+
+    def _template(self) -> None:
         try:
-            if resource.template_name:
-                loader.get_template(resource.template_name)
-        except (TemplateDoesNotExist, TemplateSyntaxError) as error:
+            if self.resource.template_name:
+                loader.get_template(self.resource.template_name)
+        except (TemplateDoesNotExist, TemplateSyntaxError, TypeError) as error:
             raise Mistake(
                 "E014", f"template_name cannot be loaded: {error!r}.", "Correct the template."
             ) from None
+
+    def _spelling(self) -> None:
+        """A misspelt ``get_queryset`` or ``get_fields`` would otherwise narrow nothing, silently."""
+        for name in sorted(set(dir(self.resource)) - {*dir(ModelResource), *self.fields}):
+            if not name.startswith("_") and (close := get_close_matches(name, _OPTIONS, 1, 0.88)):
+                message = f"{name!r} is not an option, and has no effect."
+                self.problems.append(Problem("W004", message, f"Did you mean {close[0]!r}?"))
 
     def _roles(self) -> None:
         """Options that name fields. Each must be exposed, or it would leak what it holds."""
@@ -223,7 +247,10 @@ class Family:
         for entry in _names(resource, "search_fields"):
             lookup = {"^": "istartswith", "=": "iexact"}.get(entry[:1], "icontains")
             name, _, remote = entry.lstrip("^=").partition("__")
-            if self._role("search_fields", name, _is_link if remote else _is_searchable):
+            suits = _is_link if remote else _is_searchable
+            # An engine matches on fields of any kind. The others remain as its fallback.
+            accepts = bool if resource.overrides("search") else suits
+            if self._role("search_fields", name, accepts) and suits(self.fields[name]):
                 searched.append((name, remote, lookup))
         if not resource.search_fields and self.title_field:
             field = self.fields[self.title_field]
@@ -233,7 +260,10 @@ class Family:
     def _role(self, option: str, name: str, suits: Callable[[Exposed], bool]) -> bool:
         if name in self.fields and not suits(self.fields[name]):
             message = f"{option} cannot use {name!r}: it is not the right kind of field."
-            self.problems.append(Problem("E004", message, "Choose another of the fields."))
+            hint = "Choose another of the fields."
+            if self.fields[name].kind is Kind.SERIALIZED:
+                hint += " The serializer alters this one, so the stored value is not used."
+            self.problems.append(Problem("E004", message, hint))
         elif name not in self.declared and name not in self.resource.fields:
             message = f"{option} names {name!r}, which is not exposed."
             self.problems.append(Problem("E004", message, f"Add {name!r} to fields."))
@@ -254,7 +284,9 @@ def _names(resource: ModelResource, option: str) -> list[str]:
 
 
 def _is_moment(field: Exposed) -> bool:
-    return field.kind is Kind.VALUE and isinstance(field.field, models.DateTimeField)
+    return field.kind is Kind.VALUE and isinstance(
+        typed.stored_as(field.field), models.DateTimeField
+    )
 
 
 def _is_link(field: Exposed) -> bool:

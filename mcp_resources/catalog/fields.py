@@ -1,19 +1,20 @@
 """What each name in a family's ``fields`` is, and how it is read."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import Enum
 from typing import Any
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import models
 from django.http import HttpRequest
 
 from mcp_resources import typed
 from mcp_resources.catalog.problems import Mistake
 from mcp_resources.credentials import is_credential_field
-from mcp_resources.encodings import Encoder, encoder_for, html_to_markdown
+from mcp_resources.encodings import Encoder, encoder_for, html_to_markdown, to_json
 from mcp_resources.families import ModelResource
 from mcp_resources.statements import is_stock
 
@@ -78,14 +79,14 @@ def resolve(resource: ModelResource, name: str) -> Exposed:
     model = resource.model
     known = model_fields(model)
     field = model._meta.pk if name == "pk" and not model._meta.is_composite_pk else known.get(name)
-    method = None if hasattr(ModelResource, name) else getattr(resource, name, None)
-    if inspect.ismethod(method):  # Before the model's field, so that a family can restate one.
-        return _resource_method(name, method)
+    if method := family_method(resource, name):  # First, so that a family can restate a field.
+        return method
     refuse_credential(name, field)
     if field is not None:
         return from_model_field(name, field, html=name in resource.html_fields)
     attribute = getattr(model, name, None)
-    if attribute is None or name.startswith("_") or hasattr(models.Model, name):
+    is_inherited = name.startswith("_") or hasattr(models.Model, name)
+    if attribute is None or is_inherited or isinstance(attribute, models.Manager | type):
         close = get_close_matches(name, known, 1)
         raise Mistake(
             "E003",
@@ -94,13 +95,40 @@ def resolve(resource: ModelResource, name: str) -> Exposed:
         )
     if getattr(attribute, "alters_data", False):
         raise Mistake("E003", f"{name!r} changes data.", "Expose only methods that read.")
+    is_method = inspect.isfunction(inspect.getattr_static(model, name, None))
+    if is_method and not _takes(attribute, 1):
+        raise Mistake(
+            "E003",
+            f"The method {name!r} needs arguments, or is async.",
+            "Call it from a method of the family.",
+        )
+    return from_attribute(name, [name], html=name in resource.html_fields)
 
-    def compute(request: HttpRequest, obj: Any) -> Any:
-        value = getattr(obj, name)
-        return value() if inspect.ismethod(value) else value
 
-    encode = html_to_markdown if name in resource.html_fields else None
+def from_attribute(name: str, path: Sequence[str], *, html: bool = False) -> Exposed:
+    """A property or method of the row. Rows among its values become links."""
+
+    def compute(request: HttpRequest, value: Any) -> Any:
+        for step in path:
+            try:
+                value = None if value is None else getattr(value, step)
+            except ObjectDoesNotExist:
+                return None
+            if callable(value) and not isinstance(value, models.Manager):
+                value = value()
+        return value
+
+    encode = html_to_markdown if html else None
     return Exposed(name, Kind.METHOD, None, (), encode, compute, needs_instance=True, long=True)
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    """Whether a plain call with this many arguments gives its value."""
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return not inspect.iscoroutinefunction(function)
 
 
 def refuse_credential(name: str, field: Any) -> None:
@@ -112,9 +140,12 @@ def refuse_credential(name: str, field: Any) -> None:
         )
 
 
-def _resource_method(name: str, method: Callable[..., Any]) -> Exposed:
-    count = len(inspect.signature(method).parameters)
-    if count not in (1, 2):
+def family_method(resource: ModelResource, name: str) -> Exposed | None:
+    method = resource.get_method(name)
+    if method is None:
+        return None
+    takes_only_the_row = _takes(method, 1)
+    if not takes_only_the_row and not _takes(method, 2):
         raise Mistake(
             "E003",
             f"The method {name!r} cannot be called as a field.",
@@ -123,8 +154,8 @@ def _resource_method(name: str, method: Callable[..., Any]) -> Exposed:
     return Exposed(
         name,
         Kind.METHOD,
-        encode=html_to_markdown if name in method.__self__.html_fields else None,  # type: ignore[attr-defined]
-        compute=method if count == 2 else lambda request, obj: method(obj),
+        encode=html_to_markdown if name in resource.html_fields else None,
+        compute=(lambda request, obj: method(obj)) if takes_only_the_row else method,
         needs_instance=True,
         long=True,
         description=inspect.getdoc(method) or "",
@@ -138,6 +169,9 @@ def from_model_field(name: str, field: Any, *, html: bool = False) -> Exposed:
             key = field.model._meta.get_field
             columns = (key(field.ct_field).attname, key(field.fk_field).attname)
             return Exposed(name, Kind.GENERIC, field, columns)
+        forward = getattr(field, "field", field)
+        if type(forward) is models.ForeignObject:  # No single column to follow.
+            return from_attribute(name, [getattr(field, "accessor_name", None) or field.name])
         if field.many_to_many or field.one_to_many:
             return Exposed(name, Kind.MANY, field, long=True, queryable=True, description=about)
         if isinstance(field, models.ForeignKey):
@@ -148,14 +182,14 @@ def from_model_field(name: str, field: Any, *, html: bool = False) -> Exposed:
         return Exposed(name, Kind.FILE, field, (field.attname,), description=about)
     stored = typed.stored_as(field)
     html = html or not _HTML_CLASSES.isdisjoint(base.__name__ for base in type(field).__mro__)
-    descriptor = inspect.getattr_static(field.model, field.attname, None)
+    computed = not is_stock(inspect.getattr_static(field.model, field.attname, None), "__get__")
     return Exposed(
         name,
         Kind.VALUE,
         field,
         (field.attname,),
-        html_to_markdown if html else encoder_for(stored),
-        needs_instance=not is_stock(descriptor, "__get__"),
+        html_to_markdown if html else encoder_for(stored) or (to_json if computed else None),
+        needs_instance=computed,
         long=stored.get_internal_type() in _LONG_TYPES,
         queryable=True,
         description=about,

@@ -24,7 +24,7 @@ def check_function(function: Function) -> None:
         )
     try:
         signature = function.signature
-    except (TypeError, NameError) as error:
+    except Exception as error:
         raise Mistake(
             "E016",
             f"Its signature cannot be served: {error}.",

@@ -1,11 +1,13 @@
 """Keys as text in URIs, and a family's own URI template."""
 
+import base64
 import datetime
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
-from django.core.exceptions import FieldDoesNotExist, ValidationError
+from django.core.exceptions import FieldDoesNotExist
 from django.db import models
 
 from mcp_resources import typed, uris
@@ -16,6 +18,8 @@ _INTEGER = re.compile(r"-?[0-9]{1,19}")
 
 
 def key_text(value: Any) -> str:
+    if isinstance(value, bytes | memoryview):
+        return base64.b64encode(value).decode()
     return value.isoformat() if isinstance(value, datetime.datetime) else str(value)
 
 
@@ -30,10 +34,25 @@ def key_value(field: "models.Field[Any, Any]", text: str) -> Any:
         raise ValueError(text)
     try:
         value = field.to_python(text)
+        if isinstance(value, datetime.datetime):
+            value = typed.localised(value)
         field.get_prep_value(value)
-    except (ValidationError, TypeError, ArithmeticError):
+    except Exception:  # A third-party field may raise anything.
         raise ValueError(text) from None
-    return typed.localised(value) if isinstance(value, datetime.datetime) else value
+    if not _is_storable(value):
+        raise ValueError(text)
+    return value
+
+
+def _is_storable(value: Any) -> bool:
+    """Databases answer a value beyond their range with an error, rather than with no row."""
+    if isinstance(value, Decimal | float):
+        return Decimal(value).is_finite() and abs(Decimal(value).adjusted()) < 300
+    if isinstance(value, datetime.datetime):
+        return 1 < value.year < 9999
+    if isinstance(value, datetime.timedelta):
+        return abs(value.days) < 10**8
+    return value is not None
 
 
 class Key:

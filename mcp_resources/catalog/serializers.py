@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.http import HttpRequest
-
 from mcp_resources.catalog.fields import (
+    RELATIONS,
     Exposed,
     Kind,
+    from_attribute,
     from_model_field,
     model_fields,
     refuse_credential,
@@ -14,42 +14,66 @@ from mcp_resources.catalog.fields import (
 from mcp_resources.catalog.problems import Mistake
 from mcp_resources.families import ModelResource
 
+_RESHAPING = ("format", "decimal_places", "source")
 
-def serializer_fields(resource: ModelResource) -> dict[str, Any]:
-    """The serializer's readable fields, as it declares them before any request narrows them."""
-    from django.contrib.auth.models import AnonymousUser
-    from rest_framework.request import Request
 
-    assert resource.serializer_class is not None
-    request = Request(HttpRequest())
-    request.user = AnonymousUser()
+def declared_fields(resource: ModelResource) -> dict[str, Any]:
+    """The serializer's fields before any request or row narrows them.
+
+    Its own ``__init__`` and ``get_fields`` are not run: they may need a user or the database.
+    """
+    from rest_framework.serializers import Serializer
+
+    kind: Any = resource.serializer_class
     try:
-        serializer = resource.serializer_class(context={"request": request})
-        found = serializer.get_fields()
+        serializer = object.__new__(kind)
+        Serializer.__init__(serializer)
+        stock = next(base for base in kind.__mro__ if _is_drf(vars(base).get("get_fields")))
+        found: dict[str, Any] = stock.get_fields(serializer)
         for name, field in found.items():
             field.bind(name, serializer)
     except Exception as error:
         raise Mistake(
             "E011",
             f"serializer_class cannot list its fields: {error!r}.",
-            "It is given only a request as context, which may be anonymous.",
+            "Give a subclass of DRF's Serializer, and correct its Meta.",
         ) from error
-    return {name: field for name, field in found.items() if not field.write_only}
+    return found
 
 
-def listed_names(resource: ModelResource) -> list[str]:
+def listed_names(resource: ModelResource, declared: dict[str, Any]) -> list[str]:
     """The fields of a serializer that names them one by one. ``"__all__"`` would grow by itself."""
     meta = getattr(resource.serializer_class, "Meta", None)
     if meta is not None and not isinstance(getattr(meta, "fields", None), list | tuple):
         return []
-    return list(serializer_fields(resource))
+    return [name for name, field in declared.items() if not field.write_only]
+
+
+def resolve_declared(resource: ModelResource, name: str, field: Any) -> Exposed:
+    """``field`` is None if the serializer does not declare it. Raises Mistake."""
+    if field is not None and not field.write_only:
+        return resolve_serialized(resource, name, field)
+    if field is not None or not _overrides(resource.serializer_class, "__init__", "get_fields"):
+        raise Mistake(
+            "E011",
+            f"{name!r} is not among the fields that the serializer gives out.",
+            "Add it to the serializer, or make it a method of the family.",
+        )
+    # It may be added for some callers, and is shown only to them.
+    source = model_fields(resource.model).get(name)
+    refuse_credential(name, source)
+    if source is not None and (exposed := from_model_field(name, source)).kind is not Kind.VALUE:
+        return exposed
+    return Exposed(name, Kind.SERIALIZED, needs_instance=True, long=True)
 
 
 def resolve_serialized(resource: ModelResource, name: str, field: Any) -> Exposed:
+    """Raises Mistake."""
     from rest_framework import serializers
 
+    inner = getattr(field, "child_relation", None) or getattr(field, "child", field)
     if isinstance(field, serializers.BaseSerializer) or isinstance(
-        getattr(field, "child", None), serializers.BaseSerializer
+        inner, serializers.BaseSerializer
     ):
         raise Mistake(
             "E011",
@@ -59,38 +83,57 @@ def resolve_serialized(resource: ModelResource, name: str, field: Any) -> Expose
     first, *rest = field.source_attrs or [name]
     source = model_fields(resource.model).get(first)
     refuse_credential(first, source)
-    if source is not None and source.is_relation and rest:
-        raise Mistake(
-            "E011",
-            f"{name!r} reads {field.source!r} across a relation, bypassing that model's policy.",
-            f"Expose {first!r}, which becomes a link with the related row's title.",
-        )
-    if source is not None and not rest:
-        exposed = from_model_field(name, source, html=name in resource.html_fields)
-        if exposed.kind is not Kind.VALUE:
-            return exposed
-        if _is_untouched(field.parent, name):
-            return exposed
-    if field.source_attrs and isinstance(
-        field, serializers.RelatedField | serializers.ManyRelatedField
-    ):
-        # Over a property. The rows that it returns become links, as a method's do.
-        return Exposed(
-            name,
-            Kind.METHOD,
-            compute=lambda request, obj: serializers.get_attribute(obj, field.source_attrs),  # type: ignore[attr-defined]
-            needs_instance=True,
-            long=True,
-        )
-    long = source is not None and from_model_field(name, source).long
+    html = name in resource.html_fields
+    stored = None if source is None else from_model_field(name, source, html=html)
+    custom = any(_overrides(type(f), "to_representation", "get_attribute") for f in (field, inner))
+    is_related = isinstance(inner, serializers.RelatedField)
+
+    if field.source_attrs and (is_related or (source is not None and source.is_relation)):
+        if rest and source is not None:
+            raise Mistake(
+                "E011",
+                f"{name!r} reads {field.source!r} across a relation, bypassing its policy.",
+                f"Expose {first!r}, which becomes a link with the related row's title.",
+            )
+        if custom:
+            raise Mistake(
+                "E011",
+                f"{name!r} is a relation with a custom field, so it cannot be known what it hides.",
+                "Leave it out of fields, or restate it as a method of the family that returns rows.",
+            )
+        return stored or from_attribute(name, field.source_attrs)
+    if field.source_attrs and stored and not rest and not custom:  # noqa: SIM102
+        if stored.kind is Kind.FILE or _passes_through(field, stored):
+            return stored
+    long = stored is not None and stored.long and stored.kind not in RELATIONS
     about = field.help_text or ""
     return Exposed(name, Kind.SERIALIZED, field, needs_instance=True, long=long, description=about)
 
 
 def rewrites_rows(serializer_class: Any) -> bool:
-    return not serializer_class.to_representation.__module__.startswith("rest_framework.")
+    return _overrides(serializer_class, "to_representation", "data", "_readable_fields")
 
 
-def _is_untouched(serializer: Any, name: str) -> bool:
-    """Whether the serializer passes the column through, so that it can be queried too."""
-    return name not in serializer._declared_fields and not rewrites_rows(type(serializer))
+def _passes_through(field: Any, stored: Exposed) -> bool:
+    """Whether the serializer gives the column as it is, so that it can be queried too."""
+    from rest_framework.serializers import CharField
+
+    if rewrites_rows(type(field.parent)) or field.source != stored.name:
+        return False
+    if stored.name in field.parent._declared_fields:
+        return isinstance(field, CharField) and stored.is_text
+    options = getattr(getattr(field.parent, "Meta", None), "extra_kwargs", {})
+    return not any(option in options.get(stored.name, ()) for option in _RESHAPING)
+
+
+def _overrides(kind: Any, *names: str) -> bool:
+    """Whether code other than DRF's defines any of these."""
+    return any(
+        name in vars(base) and not _is_drf(base) and base is not object
+        for base in kind.__mro__
+        for name in names
+    )
+
+
+def _is_drf(code: Any) -> bool:
+    return getattr(code, "__module__", "").startswith("rest_framework.")

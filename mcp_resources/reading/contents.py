@@ -27,5 +27,10 @@ class Contents:
         return {"uri": uri, "mimeType": self.mime_type, "blob": blob}
 
 
+def size(value: Any) -> int:
+    """Of the value's JSON. In bytes, which no client's count of characters exceeds."""
+    return len(encode(value))
+
+
 def dumps(value: Any) -> str:
     return encode(value).decode()

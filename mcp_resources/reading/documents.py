@@ -4,24 +4,29 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db.models import Q
-from django.template import Context, loader
+from django.template import Context, Template, loader
 
 from mcp_resources import typed, uris
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.catalog.keys import key_text
+from mcp_resources.families import ModelResource
 from mcp_resources.protocol.errors import InvalidParams, ProtocolError, shown
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading import cursors, files, fitting, links, paging, search
 from mcp_resources.reading.access import Access, Rows
-from mcp_resources.reading.contents import MAX_CHARACTERS, Contents, dumps
+from mcp_resources.reading.contents import MAX_CHARACTERS, Contents, dumps, size
 from mcp_resources.reading.projection import LINKS_IN_A_ROW, project, with_title
 from mcp_resources.reading.relations import related_keys
 from mcp_resources.reading.rights import Rights
 
 PAGE_SIZE = 100
+_TEMPLATE_ROOM = 3000  # For a template's own text, so that most rows need no second part.
 
 
-def row_document(rights: Rights, access: Access, row: Rows, names: Sequence[str]) -> Contents:
+def row_document(
+    rights: Rights, access: Access, row: Rows, names: Sequence[str], offset: str = ""
+) -> Contents:
+    """``offset`` is into the Markdown of a family that is served so."""
     family = access.family
     [document] = project(rights, access, row, names, LINKS_IN_A_ROW, urls=True)
     for name in family.with_choices:
@@ -31,18 +36,27 @@ def row_document(rights: Rights, access: Access, row: Rows, names: Sequence[str]
             for choice, label in field.field.flatchoices:
                 if choice == value:
                     document.setdefault("labels", {})[name] = str(label)
-    text = fitting.fit_row(document, links.default_uris(access, row)[0])
+    [uri] = links.default_uris(access, row)
+    room = MAX_CHARACTERS - (_TEMPLATE_ROOM if family.is_markdown else 0)
+    text = fitting.fit_row(document, uri, room)
     contents = Contents(text, title=document["title"], url=document.get("url", ""))
-    if family.resource.template_name:
-        contents.data = _markdown(family.resource.template_name, document)
-        contents.mime_type = "text/markdown"
+    if family.is_markdown:
+        markdown = _markdown(family.resource, document)
+        if rights.trace:
+            rights.trace.beyond.append(markdown)
+        part = _part({"uri": uri}, markdown, offset)
+        onward = f"\n\n[Cut here. Read on at {part['next']}]" if "next" in part else ""
+        contents.data, contents.mime_type = part["text"] + onward, "text/markdown"
     return contents
 
 
-def _markdown(template_name: str, document: JSON) -> str:
-    template: Any = loader.get_template(template_name)
-    if hasattr(template.template, "nodelist"):  # Django's engine would escape for HTML.
-        text = template.template.render(Context(document, autoescape=False))
+def _markdown(resource: ModelResource, document: JSON) -> str:
+    template: Any = resource.template_name and loader.get_template(resource.template_name)
+    if not template:
+        text = resource.render(document)
+    elif isinstance(getattr(template, "template", None), Template):
+        # Through its backend, it would escape for HTML and group the digits of numbers.
+        text = template.template.render(Context(document, autoescape=False, use_l10n=False))
     else:
         text = template.render(document)
     for name, cut in document.get("truncated", {}).items():
@@ -68,8 +82,10 @@ def page_text(
     ``continuation`` takes the index of the last item that fitted, or None if all did.
     """
     text = dumps(document | {"items": items} | continuation(None))
-    if len(text) > MAX_CHARACTERS and items:
-        kept = fitting.fit_items(items, row_uris())
+    if len(text.encode()) > MAX_CHARACTERS and items:
+        # Twice the continuation, since another item's may be longer.
+        room = MAX_CHARACTERS - size(document) - 2 * size(continuation(0))
+        kept = fitting.fit_items(items, row_uris(), room)
         last = len(kept) - 1 if len(kept) < len(items) else None
         text = dumps(document | {"items": kept} | continuation(last))
     return text
@@ -105,8 +121,9 @@ def field_document(
     rights: Rights, access: Access, row: Rows, field: Exposed, query: dict[str, str], holder: Any
 ) -> Contents | None:
     """None if the row has nothing there."""
-    uri = f"{links.default_uris(access, row)[0]}/{field.name}"
+    uri = uris.field_uri(links.default_uris(access, row)[0], field.name)
     title = f"{links.titles(access, row)[0]}: {field.name}"
+    document: JSON = {"uri": uri, "title": title}
     if field.kind is Kind.FILE:
         storage, name = field.field.storage, row.columns[field.columns[0]][0]
         if not name:
@@ -116,9 +133,11 @@ def field_document(
             if rights.trace
             else files.read_file(storage, name, uri)
         )
+        if "offset" in query and isinstance(read.data, str) and not rights.trace:
+            document["mimeType"] = read.mime_type
+            read = Contents(dumps(_part(document, read.data, query["offset"])))
         read.title = title
         return read
-    document: JSON = {"uri": uri, "title": title}
     if field.kind is Kind.MANY:
         text = _relation(rights, access, row, field, document, query.get("cursor"), holder)
         return Contents(text, title=title)
@@ -130,25 +149,27 @@ def field_document(
     value = projected["fields"][field.name]
     if rights.trace:
         rights.trace.beyond.append(value)
-    return Contents(_part(document, value, query.get("offset", "").strip() or "0"), title=title)
+    return Contents(dumps(_part(document, value, query.get("offset", ""))), title=title)
 
 
-def _part(document: JSON, value: Any, written: str) -> str:
+def _part(document: JSON, value: Any, written: str) -> JSON:
     """A text from an offset on. Any other value that is too large is the text of its JSON."""
+    written = written.strip() or "0"
     if not isinstance(value, str):
-        if written == "0" and len(whole := dumps(document | {"value": value})) <= MAX_CHARACTERS:
+        if written == "0" and size(whole := document | {"value": value}) <= MAX_CHARACTERS:
             return whole
         value = dumps(value)
         document["encoding"] = "json"
     if not (written.isascii() and written.isdigit()) or int(written[:20]) > len(value):
         raise InvalidParams(f"offset must be from 0 to {len(value)}, not {shown(written)}.")
     uri, offset = document["uri"], int(written[:20])
-    text = fitting.head(value[offset : offset + MAX_CHARACTERS], MAX_CHARACTERS - 1000)
+    room = MAX_CHARACTERS - 2 * size(document) - 100  # The URI appears again as "next".
+    text = fitting.head(value[offset : offset + room], room)
     document |= {"offset": offset, "length": len(value), "text": text}
     if offset + len(text) < len(value):
         document["next"] = uris.with_query(uri, offset=offset + len(text))
     document["uri"] = uris.with_query(uri, offset=offset)
-    return dumps(document)
+    return document
 
 
 def _relation(
@@ -173,10 +194,11 @@ def _relation(
     seen = {key for _, rows in located for key in rows.keys}
     visible = [key for key in dict.fromkeys(keys) if key in seen]
     listed = visible[:PAGE_SIZE]
+    on_page = set(listed)
 
     items, row_uris = {}, {}
     for target, rows in located:
-        rows = rows.take(index for index, key in enumerate(rows.keys) if key in listed)
+        rows = rows.take(index for index, key in enumerate(rows.keys) if key in on_page)
         projected = project(rights, target, rows, list_names(rights, target))
         items.update(zip(rows.keys, projected, strict=True))
         row_uris.update(zip(rows.keys, links.default_uris(target, rows), strict=True))

@@ -50,6 +50,6 @@ def fingerprint(storage: Any, name: str) -> Contents:
     for ask in (storage.size, storage.get_modified_time):
         try:
             facts.append(str(ask(name)))
-        except (OSError, NotImplementedError):
+        except Exception:  # Each storage has errors of its own.
             facts.append("")
     return Contents(" ".join(facts))

@@ -1,6 +1,6 @@
 """``resources/list``: collections and fixed resources, then each family's first rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from django.utils import timezone
@@ -10,7 +10,8 @@ from mcp_resources.functions import Function
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading import cursors, links, paging
 from mcp_resources.reading.access import Access, Rows
-from mcp_resources.reading.contents import JSON_TYPE
+from mcp_resources.reading.contents import JSON_TYPE, MAX_CHARACTERS, size
+from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.reader import Reader
 from mcp_resources.reading.values import redacted
 
@@ -21,16 +22,40 @@ Listed = tuple[JSON | None, JSON]
 
 
 def page(reader: Reader, cursor: str | None) -> JSON:
-    context = (str(reader.request.user.pk), "resources/list")
+    return _paged(reader, "resources", cursor, lambda state: _walk(reader, state, PAGE_SIZE + 1))
+
+
+def template_page(reader: Reader, cursor: str | None) -> JSON:
+    def walk(state: JSON) -> Iterator[Listed]:
+        found = templates(reader)
+        known = [entry["uriTemplate"] for entry in found]
+        start = known.index(state["uri"]) + 1 if state.get("uri") in known else state.get("at", 0)
+        for index in range(start, len(found)):
+            yield found[index], {"uri": known[index], "at": index}
+
+    return _paged(reader, "resourceTemplates", cursor, walk)
+
+
+def _paged(
+    reader: Reader, key: str, cursor: str | None, walk: Callable[[JSON], Iterator[Listed]]
+) -> JSON:
+    context = (str(reader.request.user.pk), key)
     state = cursors.unseal(cursor, context) if cursor else {}
     entries: list[JSON] = []
-    for entry, following in _walk(reader, state, PAGE_SIZE + 1):
-        if entry is None or len(entries) == PAGE_SIZE:
+    room = MAX_CHARACTERS
+    for entry, following in walk(state):
+        room -= size(entry) + 1
+        if entry is None or len(entries) == PAGE_SIZE or (room < 0 and entries):
             state = following if entry is None else state
-            return {"resources": entries, "nextCursor": cursors.seal(state, context)}
+            return {key: entries, "nextCursor": cursors.seal(state, context)}
         entries.append(entry)
         state = following
-    return {"resources": entries}
+    return {key: entries}
+
+
+def _accesses(reader: Reader) -> list[Access]:
+    found = (contained(one, reader.access, one) for one in reader.catalog.families.values())
+    return [access for access in found if isinstance(access, Access)]
 
 
 def whole(reader: Reader) -> list[tuple[str, ...]]:
@@ -40,7 +65,7 @@ def whole(reader: Reader) -> list[tuple[str, ...]]:
 
 
 def _walk(reader: Reader, state: JSON, batch: int) -> Iterator[Listed]:
-    accesses = list(reader.accesses())
+    accesses = _accesses(reader)
     if "family" not in state:
         heads = [_collection_entry(access) for access in accesses]
         heads += [
@@ -53,15 +78,18 @@ def _walk(reader: Reader, state: JSON, batch: int) -> Iterator[Listed]:
             if entry["uri"] > state.get("uri", ""):
                 yield entry, {"uri": entry["uri"]}
         room = None if conf.MAX_LISTED is None else conf.MAX_LISTED - len(heads)
-        state = {"family": "", "share": None} | ({} if room is None else _shares(accesses, room))
+        state = {"family": "", "share": None, "room": room}
+        state |= _shares(accesses, room) if room else {}
 
     for access in accesses:
         name = access.family.name
-        if name < state["family"]:
+        if name < state["family"] or state["room"] == 0:
             continue
         if name != state["family"]:
             share = state["share"]
-            left = None if share is None else share + (name <= state["extra_to"])
+            left = None
+            if share is not None:  # Rows added since the shares were set must not pass the limit.
+                left = min(share + (name <= state["extra_to"]), state["room"])
             state = state | {"family": name, "after": None, "left": left}
         for entry, state in _rows(access, state, batch):  # noqa: B020
             yield entry, state
@@ -72,12 +100,18 @@ def _rows(access: Access, state: JSON, batch: int) -> Iterator[Listed]:
     moment = access.family.last_modified_field
     if moment is not None and moment in access.fields:
         names.append(moment)
-    after, left = state["after"], state["left"]
-    while left != 0:
+    after, left, room = state["after"], state["left"], state["room"]
+
+    def load() -> tuple[paging.Page, list[JSON]]:
         found = paging.scan(access, names, batch if left is None else min(batch, left), after)
-        for index, entry in enumerate(_row_entries(access, found.rows, moment in names)):
-            left = left and left - 1
-            yield entry, state | {"after": found.position(index), "left": left}
+        return found, list(_row_entries(access, found.rows, moment in names))
+
+    # A broken family keeps only its collection, whose read gives the error.
+    while left != 0 and (loaded := contained(access.family, load)) is not Absent.FAILED:
+        found, entries = loaded
+        for index, entry in enumerate(entries):
+            left, room = left and left - 1, room and room - 1
+            yield entry, state | {"after": found.position(index), "left": left, "room": room}
         if (after := found.next) is None:
             return
         if len(found.rows) < batch and left != 0:  # The scan ran out among hidden rows.
@@ -92,7 +126,7 @@ def _shares(accesses: Sequence[Access], room: int) -> JSON:
     hungry, limit = list(accesses), 0
     while hungry:
         # Count a family only as far as its share can reach, which grows as others fall short.
-        spare = room - sum(count for access, count in counts.items() if access not in hungry)
+        spare = room - sum(counts.values()) + sum(counts[access] for access in hungry)
         share, extra = divmod(spare, len(hungry))
         if share >= limit:
             limit = min(room + 1, 2 * share + 1)
@@ -105,11 +139,12 @@ def _shares(accesses: Sequence[Access], room: int) -> JSON:
 
 
 def _count(access: Access, limit: int) -> int:
-    return len(paging.scan(access, (), limit).rows)
+    found = contained(access.family, paging.scan, access, (), limit)
+    return 0 if found is Absent.FAILED else len(found.rows)
 
 
 def row_type(access: Access) -> str:
-    return "text/markdown" if access.family.resource.template_name else JSON_TYPE
+    return "text/markdown" if access.family.is_markdown else JSON_TYPE
 
 
 def _row_entries(access: Access, rows: Rows, dated: bool) -> Iterator[JSON]:
@@ -132,8 +167,10 @@ def _row_entries(access: Access, rows: Rows, dated: bool) -> Iterator[JSON]:
 
 def _collection_entry(access: Access) -> JSON:
     family = access.family
+    searchable = any(name in access.fields for name, _, _ in family.search_fields)
     how = (
-        'All that you may see, 100 a page: follow "next" for the rest, or add ?search=words. '
+        'All that you may see, 100 a page: follow "next" for the rest'
+        f"{', or add ?search=words' if searchable else ''}. "
         f"One row is {family.uri}/{family.key.template}."
     )
     return {
@@ -152,7 +189,7 @@ def function_entry(function: Function, uri_key: str) -> JSON:
 
 def templates(reader: Reader) -> list[JSON]:
     found = []
-    for access in reader.accesses():
+    for access in _accesses(reader):
         family = access.family
         about = {"description": text} if (text := str(family.resource.description)) else {}
         row = {"title": family.row_title, "mimeType": row_type(access)} | about

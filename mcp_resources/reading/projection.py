@@ -6,17 +6,18 @@ from typing import Any
 
 from django.db.models import Model
 
+from mcp_resources import uris
 from mcp_resources.catalog.fields import RELATIONS, Exposed, Kind
 from mcp_resources.catalog.keys import key_value
 from mcp_resources.encodings import to_json
-from mcp_resources.policies.rules import logger, reraise_if_database
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading import links
 from mcp_resources.reading.access import Access, Rows
+from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.files import mime_type
 from mcp_resources.reading.relations import related_links
 from mcp_resources.reading.rights import Rights
-from mcp_resources.reading.values import Absent, note_shown, plain_values, redacted
+from mcp_resources.reading.values import note_shown, plain_values, redacted, whole_column
 
 LINKS_IN_A_ROW = 100
 LINKS_IN_A_PAGE = 20
@@ -49,29 +50,26 @@ def project(
     titles = links.titles(access, rows, columns[title[0]] if title else [None] * len(rows))
 
     cut: list[tuple[int, str]] = []
-    irregular = bool(rows.fields)
     for name in names:
         field = fields[name]
         if name not in columns:
-            values = _referring(rights, access, rows, field, most_links, cut)
+            values = whole_column(access, rows, _referring, rights, field, most_links, cut)
             columns[name] = redacted(rows, name, values)
         elif field.kind is not Kind.VALUE:
-            columns[name] = _with_links(rights, columns[name])
-        irregular = irregular or (
-            bool(field.encode or field.needs_instance) and Absent in map(type, columns[name])
-        )
+            columns[name] = _with_links(rights, columns[name], access)
 
     lines = zip(*(columns[name] for name in names), strict=True) if names else [()] * len(rows)
     documents: list[JSON] = [
         {"uri": uri, "title": title, "fields": dict(zip(names, line, strict=False))}
         for uri, title, line in zip(links.row_uris(access, rows), titles, lines, strict=True)
     ]
-    if irregular:
+    if any(Absent in map(type, columns[name]) for name in names):
         for document in documents:
             _drop_absent(document)
     for index, name in cut:
         if name in documents[index]["fields"]:
-            rest = f"{access.family.uri}/{access.family.key.text(rows.keys[index])}/{name}"
+            row_uri = f"{access.family.uri}/{access.family.key.text(rows.keys[index])}"
+            rest = uris.field_uri(row_uri, name)
             documents[index].setdefault("truncated", {})[name] = {"uri": rest}
     if urls and access.family.resource.with_url:
         for index, obj in enumerate(rows.objects or ()):
@@ -90,20 +88,17 @@ def _drop_absent(document: JSON) -> None:
 
 
 def _url(rights: Rights, access: Access, obj: Any) -> str | None:
-    try:
-        url = access.family.resource.get_url(rights.request, obj)
-    except Exception as error:
-        reraise_if_database(error)
-        logger.exception("The URL of a row of %s could not be made.", access.family.name)
+    url = contained(access.family, access.family.resource.get_url, rights.request, obj)
+    if url is Absent.FAILED:
         return None
     # A signature in the query changes by itself, and would make every recheck notify.
     return url and url.partition("?")[0] if rights.trace else url
 
 
 def _referring(
-    rights: Rights,
     access: Access,
     rows: Rows,
+    rights: Rights,
     field: Exposed,
     most_links: int,
     cut: list[tuple[int, str]],
@@ -112,7 +107,7 @@ def _referring(
     if field.kind is Kind.FILE:
         return [
             {
-                "uri": f"{uri}/{field.name}",
+                "uri": uris.field_uri(uri, field.name),
                 "name": name.rpartition("/")[2],
                 "mimeType": mime_type(name),
             }
@@ -166,7 +161,9 @@ def _resolver(
     return lambda model, key: found[model].get(key)
 
 
-def _with_links(rights: Rights, values: Sequence[Any]) -> Sequence[Any]:
+def _with_links(
+    rights: Rights, values: Sequence[Any], access: Access | None = None
+) -> Sequence[Any]:
     """Rows that a method returned follow the link rule, like any relation."""
     targets: list[tuple[type[Model], Any]] = []
 
@@ -183,7 +180,13 @@ def _with_links(rights: Rights, values: Sequence[Any]) -> Sequence[Any]:
     replaced(list(values), lambda model, key: targets.append((model, key)))
     if not targets:
         return values
-    link_to = _resolver(rights, targets)
+    link_to = (
+        contained(access.family, _resolver, rights, targets)
+        if access
+        else _resolver(rights, targets)
+    )
+    if link_to is Absent.FAILED:
+        return [value if value is Absent.HIDDEN else link_to for value in values]
     return [replaced(value, link_to) for value in values]
 
 

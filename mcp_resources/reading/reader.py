@@ -5,9 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
+from django.db import router
 from django.db.models import Model
 from django.http import Http404, HttpRequest
+from django.utils import timezone, translation
 from django.utils.functional import Promise
 
 from mcp_resources import uris
@@ -25,6 +28,8 @@ from mcp_resources.reading.access import Access, Rows
 from mcp_resources.reading.contents import JSON_TYPE, Contents, dumps
 from mcp_resources.reading.projection import linked, with_title
 from mcp_resources.reading.rights import Rights
+
+_CREDENTIALS = ("HTTP_AUTHORIZATION", "HTTP_COOKIE", "REMOTE_USER")
 
 
 class Target(NamedTuple):
@@ -75,7 +80,8 @@ class Reader(Rights):
                 if isinstance(owner, Function):
                     return Target(owner, texts, {})
                 assert owner.own_uri is not None
-                values = {n: key_value(owner.own_uri.fields[n], text) for n, text in texts.items()}
+                fields = owner.own_uri.fields
+                values = {n: key_value(fields[n], uris.unguarded(t)) for n, t in texts.items()}
                 return Target(owner, values, {}, templated=True)
         except ValueError:
             pass
@@ -84,7 +90,8 @@ class Reader(Rights):
     def _resolve_default(self, address: uris.Address) -> Target | None:
         app, name, *rest = address.path.split("/")
         family = self.catalog.families.get(f"{app}.{name}".lower())
-        allowed = ({"search", "cursor"}, set(), {"offset", "cursor"})
+        in_parts = {"offset"} if family and family.is_markdown else set()
+        allowed = ({"search", "cursor"}, in_parts, {"offset", "cursor"})
         if family is None or len(rest) > 2 or not address.query.keys() <= allowed[len(rest)]:
             return None
         values = {"pk": family.key.parse(rest[0])} if rest else {}
@@ -97,7 +104,8 @@ class Reader(Rights):
         if target.field is None:
             names = list(fields)
             row = self.row(access, target, names, instances=access.family.resource.with_url)
-            return documents.row_document(self, access, row, names) if row else None
+            offset = target.query.get("offset", "")
+            return documents.row_document(self, access, row, names, offset) if row else None
         if target.field not in fields:
             return None
         row = self.row(access, target, with_title(access, [target.field]))
@@ -135,9 +143,18 @@ class Reader(Rights):
         return row
 
     def _may_share(self) -> bool:
-        """Whether an anonymous caller would have come here in the same context."""
-        personal = getattr(self.request, "mcp_personalised", False)
-        return conf.ALLOW_ANONYMOUS and self.only is None and not personal
+        """Whether every caller, an anonymous one too, would have come here in the same context."""
+        if not conf.ALLOW_ANONYMOUS or self.only is not None:
+            return False
+        negotiated = hasattr(self.request, "LANGUAGE_CODE") and len(settings.LANGUAGES) > 1
+        language = translation.get_language() or settings.LANGUAGE_CODE
+        return not (
+            getattr(self.request, "mcp_personalised", False)
+            or negotiated
+            or language.lower() != settings.LANGUAGE_CODE.lower()
+            or timezone.get_current_timezone_name() != timezone.get_default_timezone_name()
+            or router.routers  # One may choose a tenant's database.
+        )
 
     def _is_public(self, family: Family, seen: set[Family]) -> bool:
         """Whether every caller provably reads the same bytes, links included."""
@@ -148,7 +165,7 @@ class Reader(Rights):
         if family.resource.overrides("search") or family.resource.overrides("get_url"):
             return False
         return all(
-            field.kind in (Kind.VALUE, Kind.FILE)
+            (field.kind in (Kind.VALUE, Kind.FILE) and not field.needs_instance)
             or (
                 field.kind in RELATIONS
                 and field.target is not None
@@ -178,11 +195,11 @@ class Reader(Rights):
             value = function(reader.request, arguments)
         except (Http404, ObjectDoesNotExist, PermissionDenied):
             return None
-        if value is None:
-            return None
         if isinstance(value, bytes | bytearray | memoryview):
             contents = Contents(bytes(value), "application/octet-stream")
-        elif isinstance(data := linked(reader, value), str) and isinstance(value, str | Promise):
+        elif (data := linked(reader, value)) is None:  # Also for a row that is hidden.
+            return None
+        elif isinstance(data, str) and isinstance(value, str | Promise):
             contents = Contents(data, "text/plain")
         else:
             contents = Contents(dumps(data), JSON_TYPE)
@@ -198,5 +215,8 @@ def _anonymous(request: HttpRequest) -> HttpRequest:
     from django.contrib.auth.models import AnonymousUser
 
     clone: Any = copy.copy(request)
-    clone.user, clone.auth = AnonymousUser(), None
+    clone.user, clone.auth, clone.COOKIES = AnonymousUser(), None, {}
+    clone.META = {key: value for key, value in request.META.items() if key not in _CREDENTIALS}
+    for name in ("headers", "session", "auser"):
+        vars(clone).pop(name, None)
     return clone  # type: ignore[no-any-return]

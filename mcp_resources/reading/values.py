@@ -1,24 +1,17 @@
 """The values of fields that are not relations."""
 
 from collections.abc import Callable, Sequence
-from enum import Enum
+from contextlib import suppress
 from typing import Any
 
 from mcp_resources.catalog.fields import Exposed, Kind
-from mcp_resources.catalog.serializers import rewrites_rows
 from mcp_resources.encodings import html_to_markdown, to_json
 from mcp_resources.policies.rules import logger, reraise_if_database
 from mcp_resources.reading import trace
 from mcp_resources.reading.access import Access, Rows
-from mcp_resources.reading.rights import serializer_for
+from mcp_resources.reading.faults import Absent, contained
+from mcp_resources.reading.serializing import representer
 from mcp_resources.statements import is_stock
-
-
-class Absent(Enum):
-    """Stands where a row has no value to show."""
-
-    HIDDEN = "hidden"
-    FAILED = "failed"
 
 
 def plain_values(access: Access, rows: Rows, names: Sequence[str]) -> dict[str, Sequence[Any]]:
@@ -26,21 +19,16 @@ def plain_values(access: Access, rows: Rows, names: Sequence[str]) -> dict[str, 
     family = access.family
     fields = [family.fields[name] for name in names]
     if methods := [field.name for field in fields if field.kind is Kind.METHOD]:
-        _guarded(access, family.resource.prepare, access.request, rows.objects, methods)
+        contained(family, family.resource.prepare, access.request, rows.objects, methods)
     serialized = [field.name for field in fields if field.kind is Kind.SERIALIZED]
-    output = _serialized(access, rows, serialized) if serialized else []
+    output = whole_column(access, rows, _serialized, serialized) if serialized else []
     found: dict[str, Sequence[Any]] = {}
     for field in fields:
         if field.kind is Kind.VALUE:
             values = rows.columns[field.columns[0]]
             found[field.name] = _encoded(access, field, values) if field.encode else values
         elif field.kind is Kind.METHOD:
-            found[field.name] = [
-                Absent.HIDDEN
-                if rows.fields and field.name not in rows.fields[index]
-                else _guarded(access, _computed, access, field, obj)
-                for index, obj in enumerate(rows.objects or ())
-            ]
+            found[field.name] = whole_column(access, rows, _method_values, field)
         else:
             found[field.name] = [
                 data if isinstance(data, Absent) else data.get(field.name, Absent.HIDDEN)
@@ -48,6 +36,14 @@ def plain_values(access: Access, rows: Rows, names: Sequence[str]) -> dict[str, 
             ]
         found[field.name] = redacted(rows, field.name, found[field.name])
     return found
+
+
+def whole_column(
+    access: Access, rows: Rows, work: Callable[..., Sequence[Any]], *args: Any
+) -> Sequence[Any]:
+    """``work(access, rows, *args)``. If a query of its fails, it is the field that fails."""
+    values = contained(access.family, work, access, rows, *args)
+    return [values] * len(rows) if values is Absent.FAILED else values
 
 
 def redacted(rows: Rows, name: str, values: Sequence[Any]) -> Sequence[Any]:
@@ -60,10 +56,19 @@ def redacted(rows: Rows, name: str, values: Sequence[Any]) -> Sequence[Any]:
 
 def _encoded(access: Access, field: Exposed, values: Sequence[Any]) -> Sequence[Any]:
     assert field.encode is not None
-    try:
-        return list(map(field.encode, values))
-    except Exception:
-        return [_guarded(access, field.encode, value) for value in values]
+    if Absent not in map(type, values):
+        with suppress(Exception):
+            return list(map(field.encode, values))
+    return [v if type(v) is Absent else _guarded(access, field.encode, v) for v in values]
+
+
+def _method_values(access: Access, rows: Rows, field: Exposed) -> list[Any]:
+    return [
+        Absent.HIDDEN
+        if rows.fields and field.name not in rows.fields[index]
+        else _guarded(access, _computed, access, field, obj)
+        for index, obj in enumerate(rows.objects or ())
+    ]
 
 
 def _computed(access: Access, field: Exposed, obj: Any) -> Any:
@@ -77,15 +82,11 @@ def _kept(row: Any) -> Any:
 
 
 def _serialized(access: Access, rows: Rows, names: list[str]) -> list[Any]:
-    serializer = serializer_for(access.family, access.request)
-    if not rewrites_rows(type(serializer)):
-        # The others are not shown, or are links, which it would load one query at a time.
-        for name in set(serializer.fields).difference(names):
-            del serializer.fields[name]
+    output = representer(access.family, access.request, names)
     html = set(names).intersection(access.family.resource.html_fields)
 
     def represent(obj: Any) -> Any:
-        data = to_json(serializer.to_representation(obj), _kept)
+        data = to_json({name: v for name, v in output(obj).items() if name in names}, _kept)
         return data | {name: html_to_markdown(data[name]) for name in html & data.keys()}
 
     return [_guarded(access, represent, obj) for obj in rows.objects or ()]

@@ -23,7 +23,7 @@ def examples(page, heading=None, language="python"):
 
 
 def run_examples(page, heading=None, **names):
-    """Run the Python examples in order, in one namespace that starts with ``names``, and return it."""
+    """Run the Python examples in order, in one namespace seeded with ``names``. Return it."""
     namespace = {"__name__": "example"} | names
     for code in examples(page, heading):
         exec(compile(code, DOCS / page, "exec"), namespace)
