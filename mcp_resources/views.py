@@ -2,10 +2,9 @@
 
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, RawPostDataException
 from django.http.request import UnreadablePostError
@@ -15,14 +14,15 @@ from mcp_resources.changes import stored
 from mcp_resources.changes.subscription import Credential, Subscription
 from mcp_resources.conf import conf
 from mcp_resources.methods import dispatch, subscriptions
-from mcp_resources.methods.context import Context, Listen, holder_of
+from mcp_resources.methods.context import Context, Listen, Session, holder_of
 from mcp_resources.methods.dispatch import Reply
-from mcp_resources.protocol import jsonrpc, legacy, revisions
+from mcp_resources.protocol import jsonrpc, revisions
 from mcp_resources.protocol.errors import ParseError, Refusal
 from mcp_resources.serving import events, rates
 from mcp_resources.serving.exchange import exchange, too_large
 from mcp_resources.serving.identity import authenticate, user_seen_by_middleware
 from mcp_resources.serving.internal import InternalRequest, Job, Replay, as_caller
+from mcp_resources.serving.origins import check_origin
 
 
 class _EveryDatabase:
@@ -46,21 +46,21 @@ class EndpointView(APIView):
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if isinstance(request, InternalRequest):
             return request.finish()
-        message = None
+        body = b""
         try:
-            _check_origin(request)
+            check_origin(request)
             _check_method(request)
             body = _body(request)
 
             def serve(inner: HttpRequest) -> HttpResponseBase:
-                nonlocal message
                 session_id = request.META.get("HTTP_MCP_SESSION_ID")
                 context = Context(inner, request.META, _can_stream(request), session_id)
                 if request.method == "POST":
-                    message = jsonrpc.decode(body)
-                    reply = exchange(context, message)
+                    reply = exchange(context, body)
+                elif request.method == "GET":
+                    reply = Reply(subscriptions.session_stream(_named_session(context)))
                 else:
-                    reply = _session_request(context, request.method)
+                    return _end_session(context)
                 if isinstance(reply.body, Listen):
                     return self._stream(request, inner, reply.body)
                 response = _response(reply)
@@ -71,9 +71,9 @@ class EndpointView(APIView):
             return _authenticated(self.always_challenge, serve, request)
         except Exception as raised:
             error = dispatch.as_protocol_error(raised)
-            if error.status == 401:
+            if error.status in (401, 403):
                 error = _counted(request, error)
-            return _response(dispatch.failed(jsonrpc.request_id(message), error))
+            return _response(dispatch.failed(jsonrpc.peek(body).request_id, error))
 
     def _stream(self, request: Any, inner: HttpRequest, listen: Listen) -> HttpResponseBase:
         if not _can_stream(request):
@@ -114,27 +114,11 @@ def _can_stream(request: HttpRequest) -> bool:
     return isinstance(request, ASGIRequest)
 
 
-def _check_origin(request: HttpRequest) -> None:
-    origin = request.META.get("HTTP_ORIGIN")
-    if origin is None:
-        return
-    origin = origin.strip().lower()
-    listed = (*conf.ALLOWED_ORIGINS, *settings.CSRF_TRUSTED_ORIGINS)
-    try:
-        # get_host() has checked ALLOWED_HOSTS, which is what defeats DNS rebinding.
-        if urlsplit(origin).netloc == request.get_host().lower():
-            return
-    except (ValueError, DisallowedHost):
-        pass
-    if origin not in (one.strip().rstrip("/").lower() for one in listed):
-        raise Refusal(403, "This Origin is not allowed. See MCP_RESOURCES['ALLOWED_ORIGINS'].")
-
-
 def _check_method(request: HttpRequest) -> None:
     if request.method == "POST":
         return
-    is_legacy = request.META.get(revisions.VERSION_HEADER, legacy.OLDEST) in legacy.REVISIONS
-    if is_legacy and _can_stream(request):
+    revisions.check_supported(version := revisions.header_version(request.META))
+    if version != revisions.MODERN and _can_stream(request):
         if request.method == "GET" and "text/event-stream" in request.META.get("HTTP_ACCEPT", ""):
             return
         if request.method == "DELETE" and "HTTP_MCP_SESSION_ID" in request.META:
@@ -149,7 +133,7 @@ def _body(request: HttpRequest) -> bytes:
             raise too_large()
         body = request.body
     except RequestDataTooBig:
-        raise too_large() from None
+        raise too_large(min(conf.MAX_BODY_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)) from None
     except (RawPostDataException, UnreadablePostError, ValueError):
         raise ParseError("The body cannot be read. Send it as application/json.") from None
     if len(body) > conf.MAX_BODY_BYTES:
@@ -157,15 +141,16 @@ def _body(request: HttpRequest) -> bytes:
     return body
 
 
-def _session_request(context: Context, method: str | None) -> Reply:
-    """The GET and DELETE of the 2025 revisions."""
+def _named_session(context: Context) -> Session | None:
+    """For the GET and DELETE of the 2025 revisions."""
     rates.charge(holder_of(context.request))
-    session = subscriptions.required_session(context) if context.session_id else None
-    if method == "GET":
-        return Reply(subscriptions.session_stream(session))
-    if session:
+    return subscriptions.required_session(context) if context.session_id else None
+
+
+def _end_session(context: Context) -> HttpResponse:
+    if session := _named_session(context):
         stored.remove(session.key)
-    return Reply()
+    return HttpResponse(status=204)
 
 
 def _response(reply: Reply) -> HttpResponse:

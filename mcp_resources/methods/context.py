@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from mcp_resources import __version__
 from mcp_resources.changes.subscription import Topic
 from mcp_resources.conf import conf
+from mcp_resources.protocol import legacy
 from mcp_resources.protocol.jsonrpc import JSON, RequestId
 from mcp_resources.reading.reader import Reader
 
@@ -49,7 +50,6 @@ class Context:
     headers: JSON | None  # By their CGI names. None on stdio.
     can_stream: bool
     session_id: str | None = None
-    negotiated: str | None = None
     started: Session | None = None  # Set by initialize.
 
     @cached_property
@@ -59,6 +59,10 @@ class Context:
     @cached_property
     def session(self) -> Session | None:
         return Session.from_id(self.request, self.session_id) if self.session_id else None
+
+    def agreed_revision(self) -> str:
+        """For a message that names none."""
+        return self.session.revision if self.session else legacy.OLDEST
 
 
 class Listen(NamedTuple):

@@ -1,12 +1,15 @@
 """The one dispatch table, for every transport and revision."""
 
 import logging
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError
 
+from mcp_resources.conf import conf
 from mcp_resources.methods import (
     audit,
     completion,
@@ -18,7 +21,13 @@ from mcp_resources.methods import (
 )
 from mcp_resources.methods.context import Context, Listen, server_info
 from mcp_resources.protocol import jsonrpc, legacy, revisions
-from mcp_resources.protocol.errors import MethodNotFound, ProtocolError, Refusal, shown
+from mcp_resources.protocol.errors import (
+    InvalidRequest,
+    MethodNotFound,
+    ProtocolError,
+    Refusal,
+    shown,
+)
 from mcp_resources.protocol.jsonrpc import JSON, Call
 from mcp_resources.reading.deadline import Deadline
 
@@ -51,16 +60,31 @@ class Reply:
 
 
 def answer(context: Context, message: Any) -> Reply:
-    """Never raises."""
     if not isinstance(message, list):
         return _answer_one(context, message, batched=False)
-    header = (context.headers or {}).get(revisions.VERSION_HEADER)
     try:
-        legacy.check_batch(message, header or context.negotiated or legacy.OLDEST)
+        revisions.check_supported(header := revisions.header_version(context.headers))
+        legacy.check_batch(message, header or context.agreed_revision())
     except ProtocolError as error:
         return failed(None, error)
-    replies = [_answer_one(context, one, batched=True).body for one in message]
-    return Reply([body for body in replies if isinstance(body, dict)] or None)
+    return Reply(list(_answer_batch(context, message)) or None)
+
+
+def _answer_batch(context: Context, messages: list[Any]) -> Iterator[JSON]:
+    """A batch gets about the time and room of one call, however many it holds."""
+    ends_at = time.monotonic() + (conf.QUERY_SECONDS or math.inf)
+    room = 2 * conf.MAX_FILE_BYTES
+    for message in messages:
+        if room > 0 and time.monotonic() < ends_at:
+            reply = _answer_one(context, message, batched=True)
+        else:
+            error = Refusal(413, "The batch used up its time or size. Send this call again.")
+            reply = failed(jsonrpc.request_id(message), error)
+        if isinstance(reply.body, dict) and (
+            "id" in reply.body or isinstance(reply.error, InvalidRequest)
+        ):
+            room -= len(jsonrpc.encode(reply.body))
+            yield reply.body
 
 
 def failed(id_: jsonrpc.RequestId | None, error: ProtocolError) -> Reply:
@@ -79,10 +103,12 @@ def as_protocol_error(error: Exception) -> ProtocolError:
 
 
 def _answer_one(context: Context, message: Any, *, batched: bool) -> Reply:
+    if jsonrpc.is_response(message):
+        return Reply()
     call = None
     try:
         call = jsonrpc.parse(message)
-        revisions.identify(call, context.headers, context.negotiated or legacy.OLDEST)
+        revisions.identify(call, context.headers, context.agreed_revision)
         if call.id is None:
             return Reply()
         if batched:

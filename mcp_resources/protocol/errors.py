@@ -32,6 +32,11 @@ class MethodNotFound(ProtocolError):
 
 class InvalidParams(ProtocolError):
     code = -32602
+
+
+class Malformed(InvalidParams):
+    """``params`` or its ``_meta`` is wrong, so that no method was asked."""
+
     status = 400
 
 
@@ -63,9 +68,10 @@ class Refusal(ProtocolError):
     """
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
-        super().__init__(message)
-        self.code = self.status = status
         self.headers = headers or {}
+        wait = self.headers.get("Retry-After", "")  # Also in the body: stdio has no headers.
+        super().__init__(message, {"retryAfter": int(wait)} if wait.isdecimal() else None)
+        self.code = self.status = status
 
 
 def shown(value: object, limit: int = 80) -> str:

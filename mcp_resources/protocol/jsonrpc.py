@@ -5,7 +5,13 @@ from typing import Any
 
 import msgspec
 
-from mcp_resources.protocol.errors import InvalidParams, InvalidRequest, ParseError, ProtocolError
+from mcp_resources.protocol.errors import (
+    InvalidParams,
+    InvalidRequest,
+    Malformed,
+    ParseError,
+    ProtocolError,
+)
 
 JSON = dict[str, Any]
 RequestId = str | int
@@ -13,6 +19,8 @@ RequestId = str | int
 MAX_DEPTH = 32
 MAX_ID_LENGTH = 256
 MAX_TEXT_LENGTH = 8192
+
+_TOO_DEEP = f"The message is nested more than {MAX_DEPTH} levels deep."
 
 encode = msgspec.json.Encoder(enc_hook=str).encode
 _decode = msgspec.json.Decoder().decode
@@ -29,10 +37,33 @@ class Call:
     client: str = ""
 
 
+class Envelope(msgspec.Struct):
+    id: RequestId | msgspec.UnsetType | None = msgspec.UNSET
+    method: str = ""
+
+    @property
+    def request_id(self) -> RequestId | None:
+        return valid_id(self.id)
+
+    @property
+    def is_notification(self) -> bool:
+        return self.id is msgspec.UNSET and bool(self.method)
+
+
+def peek(body: bytes) -> Envelope:
+    """What it takes to route or refuse a message, without building the rest of it."""
+    try:
+        return msgspec.json.decode(body, type=Envelope)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return Envelope()
+
+
 def decode(body: bytes) -> Any:
     try:
         message = _decode(body)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InvalidRequest(_TOO_DEEP) from None
+    except (msgspec.DecodeError, ValueError) as error:
         raise ParseError(f"The message is not valid JSON: {error}") from None
     if body.count(b"{") + body.count(b"[") > MAX_DEPTH:
         _check_depth(message)
@@ -46,15 +77,24 @@ def _check_depth(message: Any) -> None:
         if not level:
             return
         level = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
-    raise InvalidRequest(f"The message is nested more than {MAX_DEPTH} levels deep.")
+    raise InvalidRequest(_TOO_DEEP)
 
 
 def request_id(message: Any) -> RequestId | None:
     """The message's id, if it has a valid one."""
-    value = message.get("id") if isinstance(message, dict) else None
+    return valid_id(message.get("id")) if isinstance(message, dict) else None
+
+
+def valid_id(value: Any) -> RequestId | None:
     if type(value) is int or (type(value) is str and len(value) <= MAX_ID_LENGTH):
         return value
     return None
+
+
+def is_response(message: Any) -> bool:
+    """The 2025 revisions let a client send these. We ask nothing, so none is awaited."""
+    keys = message.keys() if isinstance(message, dict) else ()
+    return "method" not in keys and ("result" in keys or "error" in keys)
 
 
 def parse(message: Any) -> Call:
@@ -68,16 +108,16 @@ def parse(message: Any) -> Call:
         raise InvalidRequest(
             f'"id" must be an integer or a string of at most {MAX_ID_LENGTH} characters.'
         )
-    return Call(id_, method, mapping(message, "params"))
+    return Call(id_, method, mapping(message, "params", Malformed))
 
 
-def mapping(params: JSON, name: str) -> JSON:
+def mapping(params: JSON, name: str, error: type[InvalidParams] = InvalidParams) -> JSON:
     """An optional object parameter."""
     value = params.get(name)
     if value is None:
         return {}
     if not isinstance(value, dict):
-        raise InvalidParams(f'"{name}" must be an object.')
+        raise error(f'"{name}" must be an object.')
     return value
 
 

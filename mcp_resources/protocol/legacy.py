@@ -53,8 +53,10 @@ def shape_result(result: JSON, revision: str) -> JSON:
 def _oldest_entry(entry: JSON) -> JSON:
     entry = {key: value for key, value in entry.items() if key != "outputSchema"}
     title = entry.pop("title", None)
-    if "uri" in entry:
+    if "uri" in entry or "uriTemplate" in entry:
         entry.pop("annotations", None)
         # With no titles in this revision, the name is what a person sees.
         entry["name"] = title or entry["name"]
+    elif title and "inputSchema" in entry:
+        entry["annotations"] = {**entry.get("annotations", {}), "title": title}
     return entry

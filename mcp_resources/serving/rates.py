@@ -5,7 +5,8 @@ import time
 from functools import lru_cache
 from urllib.parse import quote
 
-from django.core.cache import caches
+from django.core.cache import BaseCache, caches
+from django.core.cache.backends.locmem import LocMemCache
 
 from mcp_resources.conf import conf
 from mcp_resources.protocol.errors import Refusal
@@ -13,6 +14,8 @@ from mcp_resources.protocol.errors import Refusal
 logger = logging.getLogger("mcp_resources")
 
 _PERIODS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+_in_process = LocMemCache("mcp_resources.rates", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
 
 
 @lru_cache(maxsize=8)
@@ -33,15 +36,22 @@ def charge(holder: str, calls: int = 1) -> None:
     window, elapsed = divmod(int(time.time()), seconds)
     key = f"mcp_resources.rate.{quote(holder, safe=':')[:180]}.{window}"
     cache = caches["default"]
+    # The dummy, file and database caches cannot count: they would lose calls, or write on each.
+    if type(cache).incr is BaseCache.incr:
+        cache = _in_process
     try:
-        try:
-            used = cache.incr(key, calls)
-        except ValueError:
-            used = calls if cache.add(key, calls, seconds + 1) else cache.incr(key, calls)
+        used = _count(cache, key, calls, seconds)
     except Exception as error:
-        logger.warning("The rate limit is not enforced, as the cache failed: %r", error)
-        return
+        logger.warning("The cache failed, so this process counts calls alone: %r", error)
+        used = _count(_in_process, key, calls, seconds)
     if used > limit:
         wait = seconds - elapsed
         message = f"The limit of {conf.RATE_LIMIT} is used up. Try again in {wait} s."
         raise Refusal(429, message, {"Retry-After": str(wait)})
+
+
+def _count(cache: BaseCache, key: str, calls: int, seconds: int) -> int:
+    try:
+        return cache.incr(key, calls)
+    except ValueError:
+        return calls if cache.add(key, calls, seconds + 1) else cache.incr(key, calls)

@@ -1,14 +1,14 @@
 import asyncio
-import sys
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
+from mcp_resources import pipes
 from mcp_resources.management.users import find_user
 from mcp_resources.protocol.errors import Refusal
 from mcp_resources.serving.local import LocalCaller
-from mcp_resources.stdio import StdioServer, claim_stdout
+from mcp_resources.stdio import StdioServer
 
 
 class Command(BaseCommand):
@@ -20,7 +20,7 @@ class Command(BaseCommand):
         parser.add_argument("--host", help="The host that the site's middleware should see.")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        channel = claim_stdout()
+        source, channel = pipes.claim()
         self.check()
         caller = LocalCaller(find_user(options["user"]).pk, options["host"])
         try:
@@ -28,6 +28,4 @@ class Command(BaseCommand):
         except Refusal as refusal:
             raise CommandError(f"{refusal.message} Check --user and --host.") from None
         connections.close_all()
-        # Its own reader: a thread blocked in sys.stdin would abort the interpreter's exit.
-        source = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-        asyncio.run(StdioServer(caller, source, channel).serve())
+        asyncio.run(StdioServer(caller).serve(source, channel))
