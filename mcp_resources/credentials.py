@@ -20,7 +20,7 @@ _CLASSES = (
     "django_rest_passwordreset.",
     "djoser.",
     "knox.",
-    "mcp_resources.models.",
+    "mcp_resources.",
     "oauth2_provider.",
     "oidc_provider.",
     "rest_framework.authtoken.",
@@ -30,7 +30,7 @@ _CLASSES = (
     "user_sessions.",
 )
 _FIELD_NAME = re.compile(
-    r"(\w+_)?(password|passwd|password_hash|api_key|secret_key|private_key|session_key"
+    r"(\w+_)?(password(_hash|_digest|_salt)?|passwd|api_key|secret_key|private_key|session_key"
     r"|client_secret|(access|refresh|auth|api)_token|(otp|totp)_secret)|get_session_auth_\w+",
     re.IGNORECASE,
 )
@@ -46,7 +46,10 @@ def _is_listed(model: type[models.Model]) -> bool:
 
 
 def is_credential_model(model: type[models.Model]) -> bool:
-    return _is_listed(model) or model._meta.db_table in credential_tables()
+    if _is_listed(model) or model._meta.db_table in credential_tables():
+        return True
+    # Every URI spells out the key.
+    return any(is_credential_field(key.name, key) for key in model._meta.pk_fields if key)
 
 
 def is_credential_field(name: str, field: Any = None) -> bool:
@@ -55,5 +58,9 @@ def is_credential_field(name: str, field: Any = None) -> bool:
         return is_credential_model(related)
     if isinstance(field, models.BooleanField | models.DateField):  # must_change_password
         return False
+    if isinstance(field, models.GeneratedField):
+        sources = models.Q(field.expression).referenced_base_fields
+        if any(map(is_credential_field, sources)):
+            return True
     column = getattr(field, "column", None) or name
     return bool(_FIELD_NAME.fullmatch(name) or _FIELD_NAME.fullmatch(column))

@@ -53,8 +53,8 @@ class SameAsAdmin(Builtin):
         rule = question.rule()
         rows = None
         if _overrides(admin, "get_queryset") or not has_plain_manager(question.model):
-            rows = admin.get_queryset(request).using(question.alias)
-            rule.where = lambda binding: rules.condition_of(rows, binding.by_key)
+            rows = question.adopt(admin.get_queryset(request))
+            rule.where = lambda binding: rules.condition_of(rows, binding.by_key, question.model)
             rule.shape = None
 
         fields_vary = _layout_varies(admin) or _inlines_vary(admin, question)
@@ -95,20 +95,32 @@ def _layout_varies(admin: Any) -> bool:
 
 
 def _relations(question: Question) -> dict[str, Any]:
-    """The family's fields that an inline could show, each with the inline's model."""
-    found = {}
-    for field in question.model._meta.get_fields():
-        if field.is_relation and (field.many_to_many or not field.concrete):
-            through = getattr(field.remote_field, "through", None) or getattr(
-                field, "through", None
-            )
-            for name in {field.name, getattr(field, "accessor_name", None)} & question.fields:
-                found[name] = through or field.related_model
-    return found
+    """The family's fields that an inline could show."""
+    return {
+        name: field
+        for field in question.model._meta.get_fields()
+        if field.is_relation and (field.many_to_many or not field.concrete)
+        for name in {field.name, getattr(field, "accessor_name", None)} & question.fields
+    }
+
+
+def _is_inlined(field: Any, inline: Any) -> bool:
+    if field.many_to_many:
+        forward = field.field if field.auto_created else field
+        if inline.model is not getattr(forward.remote_field, "through", None):
+            return False
+        ends = (forward.m2m_field_name, forward.m2m_reverse_field_name)
+        key = ends[field.auto_created]()
+    elif inline.model is field.related_model:
+        key = field.remote_field.name
+    else:
+        return False
+    # Of two relations to the same model, an inline shows the one that it names.
+    return getattr(inline, "fk_name", None) in (None, key)
 
 
 def _inlines_vary(admin: Any, question: Question) -> bool:
-    hooks = ("has_view_permission", "has_change_permission")
+    hooks = ("has_view_permission", "has_change_permission", "has_view_or_change_permission")
     inlines_decide = any(
         getattr(inline, hook).__module__ != "django.contrib.admin.options"
         for inline in admin.inlines
@@ -121,14 +133,13 @@ def _shown(admin: Any, question: Question, obj: Any) -> Fields:
     """The family's fields that this row's change form or its line in the list shows."""
     request = question.request
     names = {*_form_fields(admin, request, obj), *admin.get_list_display(request)}
-    names.update(field.name for field in question.model._meta.pk_fields)  # They are in its URL.
+    meta = question.model._meta
+    names.update(["pk"], (field.name for field in meta.pk_fields))  # They are in its URL.
+    names.update([field.attname for field in meta.concrete_fields if field.name in names])
     if (admin.inlines or _overrides(admin, *_INLINE_HOOKS)) and (linked := _relations(question)):
-        inlined = {
-            inline.model
-            for inline in admin.get_inline_instances(request, obj)
-            if inline.has_view_or_change_permission(request, obj)
-        }
-        names.update(name for name, model in linked.items() if model in inlined)
+        for inline in admin.get_inline_instances(request, obj):
+            if inline.has_view_or_change_permission(request, obj):
+                names.update(name for name, field in linked.items() if _is_inlined(field, inline))
     return question.fields & names
 
 

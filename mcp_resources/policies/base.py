@@ -1,6 +1,7 @@
 """The policy interface, and ``&`` and ``|``."""
 
 from collections.abc import Iterable, Iterator
+from inspect import iscoroutinefunction
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -16,6 +17,11 @@ class Policy:
     """Override any of the four hooks. A row is visible when all that are overridden agree."""
 
     allow_anonymous = False
+
+    def __init_subclass__(cls) -> None:
+        for hook in _HOOKS:
+            if iscoroutinefunction(getattr(cls, hook)):  # Never awaited, it would count as yes.
+                raise TypeError(f"{cls.__name__}.{hook}() must be a plain def, not async.")
 
     def has_access(self, request: HttpRequest, model: Any) -> bool:
         """Whether the caller may see the family at all. ``model`` is None for a function."""
@@ -73,7 +79,8 @@ class Policy:
 
     def problems(self, model: type[Model]) -> Iterator[str]:
         """Why this policy cannot apply to the model, for the system checks."""
-        return iter(())
+        if not isinstance(self, Builtin) and not any(map(self._overrides, _HOOKS)):
+            yield f"{self!r} overrides none of {', '.join(_HOOKS)}. Is one of them misspelt?"
 
     def parts(self) -> Iterator["Policy"]:
         """The single policies that this one is made of."""
@@ -93,7 +100,8 @@ class Policy:
                 rows.model, question.model._meta.concrete_model
             ):
                 raise TypeError("filter() must return a queryset of the family's model.")
-            rule.where = lambda binding: rules.condition_of(rows, binding.by_key)
+            rows = question.adopt(rows)
+            rule.where = lambda binding: rules.condition_of(rows, binding.by_key, question.model)
             rule.shape = None
         vetoes, narrows = self._overrides("allows"), self._overrides("fields")
 
@@ -119,6 +127,7 @@ class Builtin(Policy):
     _extended = False
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         cls._extended = any(getattr(cls, hook) is not getattr(Builtin, hook) for hook in _HOOKS)
 
     def build(self, question: Question) -> Rule | None:

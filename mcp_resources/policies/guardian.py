@@ -6,7 +6,7 @@ from operator import or_
 from typing import Any
 
 from django.apps import apps
-from django.db import connections
+from django.db import connections, router
 from django.db.models import (
     BigIntegerField,
     CharField,
@@ -22,7 +22,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Cast, Replace
 
-from mcp_resources.policies.rules import Binding, Question, Rule
+from mcp_resources.policies.rules import Binding, Question, Rule, same_database
 from mcp_resources.policies.standard import PermissionPolicy
 
 
@@ -34,42 +34,56 @@ class Guardian(PermissionPolicy):
 
     def build(self, question: Question) -> Rule | None:
         from guardian.ctypes import get_content_type
+        from guardian.utils import get_user_obj_perms_model
 
-        if getattr(question.request.user, "is_superuser", False):
+        user, model = question.request.user, question.model
+        if getattr(user, "is_superuser", False):
             return question.rule()
-        content_type = get_content_type(question.model).pk
-        return question.rule(
-            lambda binding: self._granted(question, content_type, binding), (self, content_type)
-        )
+        content_type = get_content_type(model).pk
+        table = get_user_obj_perms_model(model)
+        if same_database(table, model):
+            return question.rule(
+                lambda binding: self._granted(question, content_type, binding), (self, content_type)
+            )
+        keys = [
+            key
+            for grants in self._grants(question, content_type, user.pk, router.db_for_write(table))
+            for key in grants.values_list("object_pk", flat=True)
+        ]
+        return question.rule(lambda binding: Q(pk__in=keys), None)
 
-    def _granted(self, question: Question, content_type: int, binding: Binding) -> Q:
+    def _grants(
+        self, question: Question, content_type: int, user: Any, alias: str
+    ) -> Iterator[QuerySet[Any]]:
+        """The user's own grants, then those of their groups."""
         from guardian.utils import get_group_obj_perms_model, get_user_obj_perms_model
 
-        model, alias = question.model, question.alias
-        connection = connections[alias]
-        key = model._meta.pk
-        while key.is_relation:
-            key = key.target_field
-        groups = getattr(question.request.user, "groups").source_field.remote_field  # noqa: B009
-        member_of = QuerySet(groups.related_model, using=alias).filter(
-            **{f"{groups.field.name}__pk": binding.user}
+        groups = getattr(question.request.user, "groups")  # noqa: B009
+        memberships = QuerySet(groups.through, using=alias).filter(
+            Q((f"{groups.source_field_name}__pk", user))
         )
-        group_column = getattr(question.request.user, "groups").target_field_name  # noqa: B009
-        holders = (
-            (get_user_obj_perms_model(model), Q(user__pk=binding.user)),
-            (get_group_obj_perms_model(model), Q(group__in=member_of.values(group_column))),
-        )
-        # MariaDB refuses to compare a cast with a column of another collation.
-        probes = binding.by_key and isinstance(key, IntegerField) and connection.vendor != "mysql"
-        sources = []
-        for table, holder in holders:
+        for find_table, holder in (
+            (get_user_obj_perms_model, Q(user__pk=user)),
+            (get_group_obj_perms_model, Q(group__in=memberships.values(groups.target_field_name))),
+        ):
+            table = find_table(question.model)
             grants = QuerySet(table, using=alias).filter(
                 holder,
                 permission__content_type=content_type,
-                permission__codename=self.permission(model).partition(".")[2],
+                permission__codename=self.permission(question.model).partition(".")[2],
             )
-            if table.objects.is_generic():
-                grants = grants.filter(content_type=content_type)
+            yield grants.filter(content_type=content_type) if table.objects.is_generic() else grants
+
+    def _granted(self, question: Question, content_type: int, binding: Binding) -> Q:
+        connection = connections[question.alias]
+        key = question.model._meta.pk
+        while key.is_relation:
+            key = key.target_field
+        # MariaDB refuses to compare a cast with a column of another collation.
+        probes = binding.by_key and isinstance(key, IntegerField) and connection.vendor != "mysql"
+        sources = []
+        for grants in self._grants(question, content_type, binding.user, question.alias):
+            if grants.model.objects.is_generic():
                 granted = _as_key(key, connection)
                 probe = Q(object_pk=Cast(OuterRef("pk"), CharField()))
             else:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from django.db import DatabaseError, InterfaceError, router
+from django.db import DatabaseError, InterfaceError, connections, router
 from django.db.models import Exists, ForeignKey, Model, OneToOneRel, OuterRef, Q, QuerySet
+from django.db.models.sql.where import WhereNode
 from django.http import HttpRequest
 
 logger = logging.getLogger("mcp_resources")
@@ -41,6 +42,7 @@ class Parent(Protocol):
     """The caller's access to another family."""
 
     rule: Rule
+    question: "Question"
     alias: str
     shape: Hashable | None
     sees_all: bool
@@ -71,6 +73,32 @@ class Question:
     def table(self) -> QuerySet[Any]:
         """Every row. Use it only to narrow a query that starts from ``rows``."""
         return QuerySet(self.model, using=self.alias)
+
+    def adopt(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """A site's queryset, on the database that is being read."""
+        pinned = getattr(rows, "_db", None)
+        if pinned not in (None, self.alias) and not {pinned, self.alias} <= {
+            router.db_for_read(self.model),
+            router.db_for_write(self.model),
+        }:
+            # Its keys say nothing of the rows here.
+            raise ValueError(
+                f"The policy's rows are in the database {pinned!r}, and the family's in "
+                f"{self.alias!r}. Give the family a get_queryset() that uses the same one."
+            )
+        return rows.using(self.alias)
+
+    def start_from(self, rows: QuerySet[Any]) -> None:
+        """Take a site's queryset, in a form that can be filtered and has each row once."""
+        self.alias = getattr(rows, "_db", None) or self.alias
+        rows = rows.using(self.alias)
+        query = rows.query
+        repeats = joins_many(rows) and query.group_by is None
+        if is_final(rows) or query.values_select or (repeats and not query.annotations):
+            rows = self.table().filter(among(rows, by_key=False))
+        elif repeats:
+            rows = rows.distinct()
+        self.queryset = rows.defer(None).all
 
     @classmethod
     def about(cls, request: HttpRequest, model: Any, fields: Fields = frozenset()) -> "Question":
@@ -109,25 +137,36 @@ def joins_many(queryset: QuerySet[Any]) -> bool:
     return not all(field is None or isinstance(field, ForeignKey | OneToOneRel) for field in joined)
 
 
+def is_final(queryset: QuerySet[Any]) -> bool:
+    """Whether a further filter would fail, or would change which rows the queryset picks."""
+    query = queryset.query
+    ranked = query.where.contains_over_clause
+    return bool(query.is_sliced or query.combinator or query.distinct_fields or ranked)
+
+
 def among(queryset: QuerySet[Any], by_key: bool, column: str = "pk", outer: str = "pk") -> Q:
     """The condition that the outer column is one of the queryset's, with no duplicates."""
-    if not queryset.query.is_sliced and not queryset.query.combinator:
+    if not is_final(queryset):
         queryset = queryset.order_by()
         if by_key:
             return Q(Exists(queryset.filter(**{column: OuterRef(outer)})))
-    return Q(**{f"{outer}__in": queryset.values(column)})
+    values = queryset.values_list(column, flat=True)
+    features = connections[queryset.db].features
+    if queryset.query.is_sliced and not features.allow_sliced_subqueries_with_in:
+        return Q((f"{outer}__in", list(values)))
+    return Q((f"{outer}__in", values))
 
 
-def condition_of(queryset: QuerySet[Any], by_key: bool) -> Q:
-    """The condition that a row of the same model is in the queryset."""
+def condition_of(queryset: QuerySet[Any], by_key: bool, model: Any) -> Q:
+    """The condition that a row of the model is in the queryset, which may be of a relative."""
     query = queryset.query
+    same_table = queryset.model._meta.concrete_model is model._meta.concrete_model
     simple = len(query.alias_map) <= 1 and not (query.annotations or query.extra)
-    if simple and not (query.is_sliced or query.combinator or query.distinct_fields):
-        if not query.where:
-            return ALWAYS
-        if all(map(_is_local, query.where.leaves())):
+    if same_table and simple and not is_final(queryset):
+        tables = set(query.alias_map) <= {model._meta.db_table}  # Not renamed, nor a parent's.
+        if tables and all(map(_is_local, query.where.leaves())):
             # Lifted out of its subquery, the filter can use the table's indexes.
-            return Q(query.where)
+            return _lifted(query.where)
     return among(queryset, by_key)
 
 
@@ -135,6 +174,18 @@ def _is_local(lookup: Any) -> bool:
     return hasattr(lookup, "lhs") and not any(
         getattr(part, "subquery", False) for part in lookup.flatten()
     )
+
+
+def _lifted(node: WhereNode) -> Q:
+    # Lookup by lookup: MariaDB compares a whole node with TRUE, and then uses no index.
+    parts = [_lifted(part) if isinstance(part, WhereNode) else part for part in node.children]
+    condition = Q(*parts, _connector=node.connector) if parts else ALWAYS
+    return ~condition if node.negated else condition
+
+
+def same_database(one: Any, two: Any) -> bool:
+    """Whether the routers keep two models together, whichever replica serves a read."""
+    return bool(router.db_for_write(one) == router.db_for_write(two))
 
 
 def both(one: Rule | None, two: Rule | None) -> Rule | None:

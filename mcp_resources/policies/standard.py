@@ -53,10 +53,11 @@ class Where(Builtin):
     def build(self, question: Question) -> Rule | None:
         if self._matches_all:
             return question.rule()
-        condition = None if self._shape is not None else self._condition()
+        condition = self._condition()
+        if self._shape is None:
+            question.table().filter(condition)  # A bad value raises here, and so denies.
         return question.rule(
-            lambda binding: _narrowing(question, condition or self._condition(), binding.by_key),
-            self._shape,
+            lambda binding: _narrowing(question, condition, binding.by_key), self._shape
         )
 
     def needs_rows(self) -> bool:
@@ -178,13 +179,15 @@ class Via(Builtin):
         key = question.model._meta.get_field(self.relation)
         reader: Any = getattr(question.request, "mcp_reader")  # noqa: B009
         parent: Parent | None = reader.parent(key.related_model, self.family)
-        if parent is None:
-            return None
         column = "pk" if key.target_field.primary_key else key.target_field.attname
+        if parent is None or not hasattr(parent.question.model, column):
+            return None
         joinable = parent.alias == question.alias
+        # A family over a child model holds only some of the rows that the key can point at.
+        whole = issubclass(key.related_model, parent.question.model._meta.concrete_model)
 
         def where(binding: Binding) -> Q:
-            if not joinable or (parent.sees_all and key.db_constraint):
+            if not joinable or (parent.sees_all and whole and key.db_constraint):
                 return Q(**{f"{key.attname}__isnull": False})
             return rules.among(parent.rows(binding), binding.by_key, column, key.attname)
 

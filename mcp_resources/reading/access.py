@@ -12,14 +12,13 @@ from mcp_resources import typed
 from mcp_resources.catalog.family import Family
 from mcp_resources.catalog.fields import Kind
 from mcp_resources.conf import conf
-from mcp_resources.policies import rules
 from mcp_resources.policies.rules import Binding, Fields, Question, Rule
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.reading import trace
 
 Narrow = Callable[["QuerySet[Any]", Sequence[Any]], "QuerySet[Any]"]
 
-_KEYS_PER_QUERY = 2048
+_KEYS_PER_QUERY = 10_000  # More than any page needs, and fewer than any database allows.
 _PROBED_ROWS = 200
 
 
@@ -89,32 +88,20 @@ class Access:
         """
         if self.rule.steady is not None:
             return self.rule.steady
-        newest = self.load((), lambda rows, _: rows.order_by("-pk")[: conf.MAX_SCANNED])
+        newest = self.rows().order_by("-pk")
         seen: list[Fields] = []
-        for start in range(0, len(newest), _PROBED_ROWS):
-            chunk = newest.take(range(start, min(start + _PROBED_ROWS, len(newest))))
-            seen += self.judged(chunk).fields or ()
-            if len(seen) >= _PROBED_ROWS:
+        for part in (slice(_PROBED_ROWS), slice(_PROBED_ROWS, conf.MAX_SCANNED)):
+            objects = list(newest[part]) if len(seen) < _PROBED_ROWS else []
+            assert self.rule.judge is not None
+            seen += [verdict for verdict in self.rule.judge(objects) if verdict is not None]
+            if len(objects) < _PROBED_ROWS:
                 break
         return self.fields.intersection(*seen[:_PROBED_ROWS])
 
-    @cached_property
-    def _base(self) -> QuerySet[Any]:
-        rows = self.question.rows()
-        if self.family.is_plain:
-            return rows
-        query = rows.query
-        if query.is_sliced or query.combinator or query.distinct_fields:
-            return self.question.table().filter(rules.among(rows, by_key=False))
-        if rules.joins_many(rows) and query.group_by is None:
-            once = self.question.table().filter(rules.among(rows, by_key=False))
-            return rows.distinct() if query.annotations else once
-        return rows.defer(None)
-
     def rows(self, binding: Binding | None = None) -> QuerySet[Any]:
         """The rows that pass the rule's SQL. If it has a judge, they are not yet all visible."""
-        binding = binding or self.binding()
-        return self._base.filter(self.rule.where(binding)) if self.rule.where else self._base.all()
+        rows = self.question.rows()
+        return rows.filter(self.rule.where(binding or self.binding())) if self.rule.where else rows
 
     def binding(self, *, by_key: bool = False) -> Binding:
         return Binding(self.request.user.pk, by_key)

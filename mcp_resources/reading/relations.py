@@ -15,7 +15,7 @@ from django.db.models.functions import Cast, RowNumber
 from mcp_resources import typed
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.conf import conf
-from mcp_resources.policies.rules import Fields, among, condition_of
+from mcp_resources.policies.rules import Fields, condition_of, same_database
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading import links
 from mcp_resources.reading.access import Access, Rows
@@ -35,9 +35,11 @@ class Back(NamedTuple):
     column: str  # The owner's column that it equals.
 
 
-def way_back(access: Access, exposed: Exposed) -> Back:
-    field = exposed.field
-    table: QuerySet[Any] = QuerySet(field.related_model, using=access.alias)
+def way_back(rights: Rights, access: Access, exposed: Exposed) -> Back:
+    field, alias = exposed.field, access.alias
+    if not same_database(field.related_model, access.family.model):
+        alias = next((target.alias for target in rights.targets(field.related_model)), alias)
+    table: QuerySet[Any] = QuerySet(field.related_model, using=alias)
     if isinstance(field, ForeignObjectRel):
         if field.many_to_many:
             return Back(table, F(f"{field.field.name}__pk"), "pk")
@@ -56,17 +58,15 @@ def _owner_values(access: Access, back: Back, rows: Rows) -> Sequence[Any]:
     return [by_key.get(key) for key in rows.keys]
 
 
-def _candidates(rights: Rights, back: Back, alias: str) -> tuple[QuerySet[Any], bool]:
+def _candidates(rights: Rights, back: Back) -> tuple[QuerySet[Any], bool]:
     """The targets that pass the SQL of one of their families, and whether that settles it."""
     model = back.table.model
     conditions, exact = [], True
     for target in rights.targets(model):
-        same_table = target.family.model._meta.concrete_model is model._meta.concrete_model
         exact = exact and not target.rule.judge
-        if target.alias != alias:
+        if target.alias != back.table.db:
             return back.table, False
-        rows = target.rows(target.binding(by_key=True))
-        conditions.append(condition_of(rows, True) if same_table else among(rows, by_key=True))
+        conditions.append(condition_of(target.rows(target.binding(by_key=True)), True, model))
     return back.table.filter(reduce(or_, conditions, NOTHING)), exact
 
 
@@ -79,9 +79,9 @@ def related_links(
     rights: Rights, access: Access, rows: Rows, exposed: Exposed, limit: int
 ) -> list[Related]:
     """Each row's first visible targets, by descending key, in two queries for all the rows."""
-    back = way_back(access, exposed)
+    back = way_back(rights, access, exposed)
     owners = _owner_values(access, back, rows)
-    table, exact = _candidates(rights, back, access.alias)
+    table, exact = _candidates(rights, back)
     scanned = limit + 1 if exact else max(limit + 1, conf.MAX_SCANNED // len(rows))
     table = table.annotate(mcp_owner=back.owner).filter(mcp_owner__in=owners).order_by("-pk")
     columns = [key.attname for key in table.model._meta.pk_fields]
@@ -108,8 +108,8 @@ def related_keys(
     rights: Rights, access: Access, row: Rows, exposed: Exposed, after: Q, size: int
 ) -> tuple[list[Any], int]:
     """The next candidates of one row's relation, and how many were asked for."""
-    back = way_back(access, exposed)
-    table, exact = _candidates(rights, back, access.alias)
+    back = way_back(rights, access, exposed)
+    table, exact = _candidates(rights, back)
     limit = size if exact else max(size, conf.MAX_SCANNED)
     table = table.alias(mcp_owner=back.owner).filter(
         after, mcp_owner=_owner_values(access, back, row)[0]
@@ -136,21 +136,19 @@ def leads_to(rights: Rights, access: Access, exposed: Exposed, match: Match | No
             values = _values(target.settled(condition, used), column, access.alias)
             options.append(Q((f"{own}__in", values)))
             continue
-        back = way_back(access, exposed)
-        visible = _values(target.settled(condition, used), "pk", access.alias)
+        back = way_back(rights, access, exposed)
+        visible = _values(target.settled(condition, used), "pk", back.table.db)
         owner = back.owner
         if hasattr(exposed.field, "object_id_field_name"):
             owner = Cast(owner, typed.stored_as(access.family.model._meta.pk))
         owners = back.table.filter(pk__in=visible).annotate(mcp_owner=owner)
-        # A null among them would make the negation of this condition match nothing.
-        owners = owners.filter(mcp_owner__isnull=False).order_by()
-        options.append(Q((f"{back.column}__in", owners.values("mcp_owner"))))
+        options.append(Q((f"{back.column}__in", _values(owners, "mcp_owner", access.alias))))
     return reduce(or_, options, NOTHING)
 
 
 def _values(rows: QuerySet[Any], column: str, alias: str) -> Any:
     """For an ``in`` lookup: a subquery, or across databases a list."""
     values = rows.order_by().values_list(column, flat=True)
-    if column != "pk":
+    if column != "pk":  # A null among them would make the negation match nothing.
         values = values.filter(**{f"{column}__isnull": False})
     return values if rows.db == alias else list(values)

@@ -24,6 +24,8 @@ class Rights:
         self.only: frozenset[str] | None = getattr(request, "mcp_families", None)
         """The families that the caller's token is limited to."""
         self._decided: dict[Family, Access | None] = {}
+        self._deciding: list[Family] = []
+        self._looping: set[Family] = set()
 
     def access(self, family: Family) -> Access | None:
         """None if the caller may see nothing of the family."""
@@ -34,7 +36,10 @@ class Rights:
 
     def targets(self, model: type[Model]) -> list[Access]:
         """Where a link to a row of this model may lead, best first."""
-        return [a for family in self.catalog.families_of(model) if (a := self.access(family))]
+        families = self.catalog.families_of(model)
+        # A parent's family shows that a parent row exists, not that it has a hidden child row.
+        own = [f for f in families if issubclass(f.model, model._meta.concrete_model or model)]
+        return [access for family in own or families if (access := self.access(family))]
 
     def parent(self, model: type[Model], name: str | None) -> Access | None:
         """For ``Via``, which asks about the user's rights whatever their token is limited to."""
@@ -59,10 +64,20 @@ class Rights:
         return "-" if self.trace else cursors.seal(position, context)
 
     def _access(self, family: Family) -> Access | None:
-        if family not in self._decided:
-            self._decided[family] = None  # A chain of Via that comes back here is denied.
-            self._decided[family] = self._decide(family)
-        return self._decided[family]
+        if family in self._deciding:  # A chain of Via that comes back is denied there.
+            self._looping.update(self._deciding[self._deciding.index(family) :])
+            return None
+        # Inside a loop the answer depends on where the chain began, so only the whole one is kept.
+        if family in self._decided and not (self._deciding and family in self._looping):
+            return self._decided[family]
+        self._deciding.append(family)
+        try:
+            access = self._decide(family)
+        finally:
+            self._deciding.pop()
+        if not (self._deciding and family in self._looping):
+            self._decided[family] = access
+        return access
 
     def _decide(self, family: Family) -> Access | None:
         request, resource = self.request, family.resource
@@ -76,9 +91,7 @@ class Rights:
             self.trace.tables.update(map(trace.uri_table, filter(None, (family.uri, resource.uri))))
         try:
             if not family.is_plain:
-                rows = resource.get_queryset(request).all()
-                question.queryset = rows.all
-                question.alias = getattr(rows, "_db", None) or alias
+                question.start_from(resource.get_queryset(request).all())
             rule = family.policy.rule(question)
             if rule is None:
                 return None

@@ -12,6 +12,8 @@ from hashlib import sha256
 from io import BytesIO
 from typing import Any, TypeVar
 
+from django.conf import settings
+from django.contrib import auth
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.wsgi import WSGIRequest
 from django.core.signals import setting_changed
@@ -58,6 +60,7 @@ class InternalRequest(WSGIRequest):
 
     _dont_enforce_csrf_checks = True  # The request that this repeats has passed them.
     finish: Callable[[], HttpResponseBase]
+    caller: Any = None
 
     @property
     def session(self) -> Any:
@@ -71,11 +74,33 @@ class InternalRequest(WSGIRequest):
         # It may be read, but never extended, replaced or ended from here.
         for name in ("save", "create", "delete", "cycle_key"):
             setattr(session, name, _do_nothing)
+        if self.caller is not None:
+            # For middleware that asks the session who is signed in, and signs out any other user.
+            session._session_cache = _signed_in(self.caller)
         vars(self)["session"] = session
 
 
 def _do_nothing(*args: Any, **kwargs: Any) -> None:
     return None
+
+
+def _signed_in(user: Any) -> dict[str, str]:
+    """The contents of a new session of this user's."""
+    from django.contrib.auth.backends import RemoteUserBackend
+
+    if not user.is_authenticated:
+        return {}
+    backends = zip(settings.AUTHENTICATION_BACKENDS, auth.get_backends(), strict=True)
+    usable = (
+        path
+        for path, backend in backends
+        if hasattr(backend, "get_user") and not isinstance(backend, RemoteUserBackend)
+    )
+    return {
+        auth.SESSION_KEY: user._meta.pk.value_to_string(user),
+        auth.BACKEND_SESSION_KEY: next(usable, "django.contrib.auth.backends.ModelBackend"),
+        auth.HASH_SESSION_KEY: getattr(user, "get_session_auth_hash", str)(),
+    }
 
 
 class Replay:
@@ -112,6 +137,7 @@ class Replay:
             request.scope = self.scope  # type: ignore[attr-defined]
         if identity:
             assume(request, identity)
+            request.caller = identity.user
         results: list[T] = []
         errors: list[Exception] = []
 
@@ -139,7 +165,6 @@ class Replay:
 
 def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
     """Run the job, from inside the middleware, in the context that it gives this caller."""
-    seen = user_seen_by_middleware(request)
 
     def enter(inner: HttpRequest) -> T:
         assume(inner, identity)
@@ -148,7 +173,21 @@ def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
             raise Refusal(403, "This account may not connect an assistant to the site.")
         return job(inner)
 
-    if seen is None or seen.pk == identity.user.pk:
+    def enter_again(inner: HttpRequest) -> T:
+        if _took_for_another(inner, identity.user):  # Its tenant would be theirs, or nobody's.
+            raise Refusal(403, "The site's middleware replaced this caller with another user.")
+        return enter(inner)
+
+    if not _took_for_another(request, identity.user):
         return enter(request)
     assume(request, identity)
-    return Replay.of(request).run(enter, identity)
+    return Replay.of(request).run(enter_again, identity)
+
+
+def _took_for_another(request: Any, user: Any) -> bool:
+    """Whether middleware has asked who is calling, and was not told of this user."""
+    seen = user_seen_by_middleware(request)
+    if seen is not None:
+        return bool(seen.pk != user.pk)
+    # auth.get_user(request) leaves no other mark.
+    return user.is_authenticated and getattr(getattr(request, "session", None), "accessed", False)
