@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db import DatabaseError, router, transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -36,13 +36,9 @@ class TokenAuthentication(BaseAuthentication):
         # Not a replica: a revocation applies to the very next request.
         alias = router.db_for_write(Token)
         found = _find(digest_of(secret), alias)
-        now = timezone.now()
-        if found is None or found[1].expires_at <= now or not found[0].is_active:
+        if found is None or found[1].expires_at <= timezone.now() or not found[0].is_active:
             raise AuthenticationFailed("The token is not valid, or has expired or been revoked.")
-        token = found[1]
-        due = token.last_used_at is None or now - token.last_used_at > _LAST_USE_PRECISION
-        if due and trace.active.get() is None:  # A recheck is not a use.
-            _record_use(token, now, alias)
+        record_use(found[1], "last_used_at", alias)
         return found
 
     def authenticate_header(self, request: Any) -> str:
@@ -73,10 +69,14 @@ def _find(digest: str, alias: str) -> tuple[Any, Token] | None:
     return None if user is None else (user, token)
 
 
-def _record_use(token: Token, now: Any, alias: str) -> None:
+def record_use(row: Model, column: str, alias: str) -> None:
+    """Stamp a credential's row with the time, unless that was done a moment ago."""
+    now, last = timezone.now(), getattr(row, column)
+    if trace.active.get() or (last is not None and now - last <= _LAST_USE_PRECISION):
+        return  # A recheck is not a use.
     try:
         # Under a trace, so that it raises no hint.
         with trace.Trace().running(), transaction.atomic(using=alias):
-            Token.objects.using(alias).filter(pk=token.pk).update(last_used_at=now)
+            type(row)._base_manager.using(alias).filter(pk=row.pk).update(**{column: now})
     except DatabaseError:
         return  # A locked or read-only database must not fail a read.

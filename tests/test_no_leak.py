@@ -229,9 +229,9 @@ class Tour:
         rows = self.view[name]
         ref = {"type": "ref/resource", "uri": uri_of(name, "{pk}")}
         assert self.complete(ref, "pk")["values"] == list(map(str, rows))
-        titled = [str(key) for key, row in rows.items() if "red" in row.get("title", "")]
-        expected = titled if "title" in self.usable[name] else []
-        assert self.complete(ref, "pk", "red")["values"] == expected
+        titled = [key for key, row in rows.items() if "red" in row.get("title", "")]
+        expected = titled if "title" in self.usable[name] else self.matches(name, "red")
+        assert self.complete(ref, "pk", "red")["values"] == list(map(str, expected))
         try:
             own = ref | {"uri": f"rows://{name}/{{state}}/{{pk}}"}
             states = self.complete(own, "state")["values"]

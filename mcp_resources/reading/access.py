@@ -10,11 +10,12 @@ from django.http import HttpRequest
 
 from mcp_resources import typed
 from mcp_resources.catalog.family import Family
-from mcp_resources.catalog.fields import Kind
+from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.conf import conf
 from mcp_resources.policies.rules import Binding, Fields, Question, Rule
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.reading import trace
+from mcp_resources.reading.faults import salvage
 
 Narrow = Callable[["QuerySet[Any]", Sequence[Any]], "QuerySet[Any]"]
 
@@ -88,14 +89,15 @@ class Access:
         """
         if self.rule.steady is not None:
             return self.rule.steady
-        newest = self.rows().order_by("-pk")
-        seen: list[Fields] = []
-        for part in (slice(_PROBED_ROWS), slice(_PROBED_ROWS, conf.MAX_SCANNED)):
-            objects = list(newest[part]) if len(seen) < _PROBED_ROWS else []
-            assert self.rule.judge is not None
-            seen += [verdict for verdict in self.rule.judge(objects) if verdict is not None]
-            if len(objects) < _PROBED_ROWS:
-                break
+
+        def probe(part: slice) -> Rows:
+            return self.load((), lambda rows, _: rows.order_by("-pk")[part])
+
+        first = min(_PROBED_ROWS, conf.MAX_SCANNED)
+        newest = probe(slice(first))
+        seen = [*(self.judged(newest).fields or ())]
+        if len(seen) < len(newest) == first:
+            seen += self.judged(probe(slice(first, conf.MAX_SCANNED))).fields or ()
         return self.fields.intersection(*seen[:_PROBED_ROWS])
 
     def rows(self, binding: Binding | None = None) -> QuerySet[Any]:
@@ -148,27 +150,24 @@ class Access:
             tracing.pin(family.model, pinned, self.alias)
         given = (self.request.user.pk, *values)
         objects = None
-        if instances or self.rule.judge or any(field.needs_instance for field in fields):
-            objects = list(queryset(given))
-            files = {field.columns[0] for field in fields if field.kind is Kind.FILE}
-            data = {
-                column: [
-                    getattr(obj, column).name if column in files else getattr(obj, column)
-                    for obj in objects
-                ]
-                for column in columns
-            }
-        else:
-            reusable = shape is not None and self.shape is not None
-            records = family.statements.fetch(
-                (self.shape, shape, columns, by_key) if reusable else None,
-                self.alias,
-                lambda given: queryset(given).prefetch_related(None).values_list(*columns),
-                (_user_key(), *types),
-                given,
-            )
-            lists = zip(*records, strict=True) if records else [()] * len(columns)
-            data = dict(zip(columns, lists, strict=True))
+        instances = instances or bool(self.rule.judge) or any(f.needs_instance for f in fields)
+        reusable = shape is not None and self.shape is not None
+        try:
+            if instances:
+                objects = list(queryset(given))
+                data = _attributes(objects, columns, fields)
+            else:
+                records = family.statements.fetch(
+                    (self.shape, shape, columns, by_key) if reusable else None,
+                    self.alias,
+                    lambda given: queryset(given).prefetch_related(None).values_list(*columns),
+                    (_user_key(), *types),
+                    given,
+                )
+                lists = zip(*records, strict=True) if records else [()] * len(columns)
+                data = dict(zip(columns, lists, strict=True))
+        except Exception as error:
+            data, objects = salvage(error, queryset(given), columns, fields, instances)
         parts = [data[column] for column in family.key.columns]
         keys = list(zip(*parts, strict=True)) if family.key.composite else parts[0]
         return Rows(keys, data, objects)
@@ -235,6 +234,19 @@ class Access:
                 f"{limit} checks. Narrow it with filters."
             )
         return self.question.table().filter(pk__in=self.judged(rows, used).keys)
+
+
+def _attributes(
+    objects: Sequence[Any], columns: Sequence[str], fields: Sequence[Exposed]
+) -> dict[str, Any]:
+    files = {field.columns[0] for field in fields if field.kind is Kind.FILE}
+    return {
+        column: [
+            getattr(obj, column).name if column in files else getattr(obj, column)
+            for obj in objects
+        ]
+        for column in columns
+    }
 
 
 @cache

@@ -8,8 +8,9 @@ from django.db.models import Model
 from mcp_resources.catalog.keys import key_text
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading.access import Access, Rows
+from mcp_resources.reading.faults import Absent
 from mcp_resources.reading.rights import Rights
-from mcp_resources.reading.values import Absent, note_shown, plain_values
+from mcp_resources.reading.values import note_shown, plain_values
 
 MAX_TITLE = 200
 

@@ -14,6 +14,8 @@ from mcp_resources.functions import Function
 from mcp_resources.policies.rules import Question, Rule, both, logger, reraise_if_database
 from mcp_resources.reading import cursors, trace
 from mcp_resources.reading.access import Access
+from mcp_resources.reading.faults import contained
+from mcp_resources.reading.serializing import serializer_rule
 
 
 class Rights:
@@ -32,7 +34,8 @@ class Rights:
         return self._access(family) if self.only is None or family.name in self.only else None
 
     def accesses(self) -> Iterator[Access]:
-        return filter(None, map(self.access, self.catalog.families.values()))
+        found = (contained(one, self.access, one) for one in self.catalog.families.values())
+        return (access for access in found if isinstance(access, Access))
 
     def targets(self, model: type[Model]) -> list[Access]:
         """Where a link to a row of this model may lead, best first."""
@@ -95,27 +98,13 @@ class Rights:
             rule = family.policy.rule(question)
             if rule is None:
                 return None
-            if family.narrows_fields or family.serialized:
-                allowed = self._own_fields(family)
+            if family.narrows_fields:
+                allowed = family.names.intersection(resource.get_fields(request))
                 rule = both(rule, Rule(allowed, allowed))
+            if family.serialized:
+                rule = both(rule, serializer_rule(family, request))
         except Exception as error:
             reraise_if_database(error)
             logger.exception("The family %s raised, and so denies.", family.name)
             return None
         return rule and Access(family, question, rule)
-
-    def _own_fields(self, family: Family) -> frozenset[str]:
-        allowed = family.names.intersection(family.resource.get_fields(self.request))
-        if family.serialized:  # A serializer may drop fields for some callers.
-            offered = serializer_for(family, self.request).fields
-            allowed -= {n for n in family.serialized if n not in offered or offered[n].write_only}
-        return allowed
-
-
-def serializer_for(family: Family, request: Any) -> Any:
-    from rest_framework.request import Request
-
-    assert family.resource.serializer_class is not None
-    wrapped = Request(request)
-    wrapped.user, wrapped.auth = request.user, getattr(request, "auth", None)
-    return family.resource.serializer_class(context={"request": wrapped})

@@ -74,6 +74,7 @@ class InternalRequest(WSGIRequest):
         # It may be read, but never extended, replaced or ended from here.
         for name in ("save", "create", "delete", "cycle_key"):
             setattr(session, name, _do_nothing)
+            setattr(session, f"a{name}", _await_nothing)
         if self.caller is not None:
             # For middleware that asks the session who is signed in, and signs out any other user.
             session._session_cache = _signed_in(self.caller)
@@ -81,6 +82,10 @@ class InternalRequest(WSGIRequest):
 
 
 def _do_nothing(*args: Any, **kwargs: Any) -> None:
+    return None
+
+
+async def _await_nothing(*args: Any, **kwargs: Any) -> None:
     return None
 
 
