@@ -1,9 +1,10 @@
 """Hints: which tables and rows were written. Keys and values leave only as keyed hashes."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
@@ -12,10 +13,11 @@ from typing import Any
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from mcp_resources.changes.sql import Write
+from mcp_resources.changes.sql import Column, Write
 
 MAX_ROWS = 256  # Of one table in one message. Past it, the hint is for the whole table.
 _MAX_STATEMENTS = 1000
+_NONE = slice(0)
 
 
 @lru_cache(maxsize=4)
@@ -36,19 +38,23 @@ def row_id(table: str, key: str) -> str:
 class Commit:
     """What one transaction wrote. Cheap to fill, and bounded however long the transaction is."""
 
-    __slots__ = ("scope", "statements", "tables", "unsettled")
+    __slots__ = ("scope", "statements", "tables", "undone", "unsettled")
 
     def __init__(self, scope: str) -> None:
         self.scope = scope
         self.tables: set[str] = set()
         self.statements: list[tuple[Write, Sequence[Any]]] = []
+        self.undone = False  # Part of it was rolled back, so its values may never have been stored.
         self.unsettled = False  # The write may become visible a moment after it is reported.
 
     def add(self, write: Write, params: Any) -> None:
-        if write.keys is None or not isinstance(params, list | tuple):
+        if write.cascades:
+            self.tables |= write.cascades
+        keys = write.keys
+        if keys is None or not isinstance(params, (list, tuple)) or len(params) != keys.stop:
             self.tables |= write.tables
         elif not write.tables <= self.tables:
-            self.statements.append((write, params))
+            self.statements.append((write, tuple(params)))  # The caller may reuse its list.
             if len(self.statements) > _MAX_STATEMENTS:
                 self.tables.update(*(write.tables for write, _ in self.statements))
                 self.statements.clear()
@@ -62,44 +68,52 @@ class Hints:
     """Each is a table, a row's id, a scope, and a hash of each column that one commit wrote."""
 
 
-def summarise(commits: Iterable[Commit]) -> Hints:
-    listed = list(commits)
-    whole = set().union(*(commit.tables for commit in listed))
-    counts: Counter[str] = Counter()
-    for commit in listed:
-        for write, _ in commit.statements:
-            assert write.keys is not None
-            counts[min(write.tables)] += write.keys.stop - write.keys.start
-    crowded = {table for table, count in counts.items() if count > MAX_ROWS}
+def summarise(commits: Sequence[Commit]) -> Hints:
+    whole: set[str] = set()
+    counts: dict[frozenset[str], int] = defaultdict(int)
+    for commit in commits:
+        whole |= commit.tables
+        for write, params in commit.statements:
+            counts[write.tables] += len(params[write.keys or _NONE])
+    crowded = {tables for tables, count in counts.items() if count > MAX_ROWS}
     rows = []
-    for commit in listed:
+    for commit in commits if len(crowded) < len(counts) else ():
         # Only a row's last values in a transaction were ever visible.
         latest: dict[tuple[str, str], dict[str, str]] = {}
         for write, params in commit.statements:
-            if (table := min(write.tables)) not in crowded and write.keys:
-                for key in params[write.keys]:
-                    row = row_id(table, str(key))
-                    latest.setdefault((table, row), {}).update(_prints(row, write, params))
+            [table] = write.tables
+            for key in () if write.tables in crowded else params[write.keys or _NONE]:
+                row = row_id(table, str(key))
+                prints = latest.setdefault((table, row), {})
+                for column in () if commit.undone else write.columns:
+                    prints[column.name] = _hash(f"{row}\0{_written(column, key, params)}")
         rows += [[table, row, commit.scope, prints] for (table, row), prints in latest.items()]
-    return Hints(tables=sorted(whole | crowded), rows=rows)
+    return Hints(tables=sorted(whole.union(*crowded)), rows=rows)
 
 
-def _prints(row: str, write: Write, params: Sequence[Any]) -> dict[str, str]:
-    return {
-        column.name: os.urandom(8).hex()
-        if column.computed
-        else _hash(f"{row}\0{[_plain(value) for value in params[column.params]] or [None]}")
-        for column in write.columns
-    }
+def _written(column: Column, key: Any, params: Sequence[Any]) -> Any:
+    """The same for two writes of the same value, by save(), update() or bulk_update()."""
+    where, expression = column.params, column.expression
+    for at, value in column.cases:
+        if params[at] == key:
+            where, expression = value, ""
+            break
+    return expression, [_plain(value) for value in params[where]] or [None]
 
 
 def _plain(value: Any) -> Any:
-    """The same for equal values, however the driver wraps them."""
+    """The same for equal values, however they are spelled and the driver wraps them."""
+    if value is None or isinstance(value, str):
+        return value and str(value)
     if isinstance(value, Decimal):
         return str(value.normalize())
+    if isinstance(value, datetime) and value.tzinfo:
+        return str(value.astimezone(UTC))
     if isinstance(value, memoryview):
-        return bytes(value)
+        return str(bytes(value))
+    if isinstance(value, dict | list):
+        return json.dumps(value, sort_keys=True, default=str)
     for wrapped in ("obj", "adapted"):  # psycopg 3 and 2.
         if hasattr(value, wrapped):
             return _plain(getattr(value, wrapped))
-    return None if value is None else str(value)
+    return str(value)

@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import Context
 from functools import partial
 
 from mcp_resources.catalog import current as catalog
-from mcp_resources.changes import layer, publisher
+from mcp_resources.changes import layer, publisher, served, stored
 from mcp_resources.changes.hints import Hints
 from mcp_resources.changes.lanes import Lane
 from mcp_resources.changes.receiver import Receiver
-from mcp_resources.changes.recheck import UNREADABLE, Outcome, Reading
+from mcp_resources.changes.recheck import BROKEN, UNREADABLE, Outcome, Reading
 from mcp_resources.changes.subscription import (
     LIST_INTERVAL_SECONDS,
     Listing,
@@ -20,11 +21,12 @@ from mcp_resources.changes.subscription import (
 )
 from mcp_resources.changes.watches import Caller, Index, Watch
 from mcp_resources.conf import conf
-from mcp_resources.protocol.errors import Refusal
+from mcp_resources.protocol.errors import ProtocolError, Refusal
 from mcp_resources.reading.trace import ADDED
 
 REAUTHENTICATE_SECONDS = 30.0
-_RETRY_SECONDS = 2.0
+_RETRY_SECONDS = (1, 2, 4, 8, 16)  # After these, it is left to the hints and the sweep.
+_MAX_TABLES = 10_000  # Temporary tables can have a new name each time.
 
 
 class Hub:
@@ -34,6 +36,7 @@ class Hub:
         self.loop = asyncio.get_running_loop()
         self.callers: dict[object, Caller] = {}
         self.closing = False
+        self.streams = 0  # Also those that are closed, but have yet to send their last message.
         self._index = Index()
         self._clock = 0  # Counts batches of hints.
         self._written_at: dict[str, int] = {}
@@ -53,10 +56,19 @@ class Hub:
         jobs = [self._sweep_regularly(), self._reauthenticate_regularly()]
         jobs += [self._receiver.run()] if self._receiver else []
         self._tasks = [asyncio.create_task(job, context=Context()) for job in jobs]
+        self._tasks[0].add_done_callback(lambda _: self._stop())  # The loop is shutting down.
         publisher.listeners.append(self._hear_from_thread)
+
+    def _stop(self) -> None:
+        _hubs.pop(self.loop, None)
+        with suppress(ValueError):
+            publisher.listeners.remove(self._hear_from_thread)
+        for lane in (self._urgent, self._opening, self._broad, self._sweep, self._credentials):
+            lane.stop()
 
     async def join(self, subscription: Subscription) -> None:
         """Returns once each topic has its first digest, or is dropped as unreadable."""
+        self.streams += 1
         if self._receiver:
             await self._receiver.tried.wait()
         if self.closing:
@@ -65,6 +77,7 @@ class Hub:
         credential = subscription.credential
         if credential.key not in self.callers:
             self.callers[credential.key] = Caller(credential, self.loop.time())
+            served.add(self.callers[credential.key])
         caller = self.callers[credential.key]
         caller.subscriptions.add(subscription)
         for topic in subscription.topics:
@@ -72,7 +85,13 @@ class Hub:
         await subscription.checked()
 
     def leave(self, subscription: Subscription) -> None:
-        subscription.close()
+        """Follows each ``join``, once the stream has ended."""
+        self.streams -= 1
+        subscription.release()
+        self._end(subscription)
+
+    def _end(self, subscription: Subscription, error: ProtocolError | None = None) -> None:
+        subscription.close(error)
         caller = self.callers.get(subscription.credential.key)
         if caller and subscription in caller.subscriptions:
             caller.subscriptions.remove(subscription)
@@ -81,13 +100,14 @@ class Hub:
             if not caller.subscriptions:
                 self._index.update(caller.watches.pop(None))
                 del self.callers[subscription.credential.key]
+                served.remove(caller)
 
     def close(self) -> None:
         """End every stream, and accept no more."""
         self.closing = True
-        for caller in self.callers.values():
-            for subscription in caller.subscriptions:
-                subscription.close()
+        for caller in list(self.callers.values()):
+            for subscription in list(caller.subscriptions):
+                self._end(subscription)
 
     def _follow(
         self, caller: Caller, subscription: Subscription, topic: Topic, digest: str | None
@@ -111,10 +131,12 @@ class Hub:
         try:
             self.loop.call_soon_threadsafe(self.hear, hints, context=Context())
         except RuntimeError:  # The loop has closed.
-            publisher.listeners.remove(self._hear_from_thread)
+            self._stop()
 
     def hear(self, hints: Hints) -> None:
         self._clock += 1
+        if len(self._written_at) > _MAX_TABLES:
+            self._written_at, self._everything_at = {}, self._clock
         written = dict.fromkeys((row[0] for row in hints.rows), False)
         written |= dict.fromkeys(hints.tables, True)
         for table, whole in written.items():
@@ -127,7 +149,7 @@ class Hub:
             catalog.invalidate()
         for _, row, scope, prints in hints.rows:
             for watch in self._index.of_row(row):
-                watch.compare(row, scope, prints)
+                watch.compare(row, scope, prints, self._clock)
                 self._mark(watch, self._urgent)
         if self._dirty or self._all_dirty:
             self._broad.start()
@@ -181,20 +203,22 @@ class Hub:
 
     def _finish(self, began: int, caller: Caller, watches: list[Watch], outcome: Outcome) -> None:
         if outcome.error:
-            for subscription in caller.subscriptions:
+            for subscription in list(caller.subscriptions):
                 if outcome.refused or subscription.unchecked:
-                    subscription.close(outcome.error if subscription.unchecked else None)
-            for watch in () if outcome.refused else watches:
+                    self._end(subscription, outcome.error if subscription.unchecked else None)
+            caller.checked_at = self.loop.time() - REAUTHENTICATE_SECONDS / 2
+            for watch in watches:
                 self._retry(watch)
             return
-        caller.checked_at = self.loop.time()
+        caller.checked_at, caller.context = self.loop.time(), outcome.context
         for topic, reading in outcome.readings.items():
             watch = caller.watches.get(topic)
             if watch is None or (topic is not None and watch not in watches):
                 continue
-            if topic is not None and reading.value is None:
-                self._failed(watch)
+            if topic is not None and reading.value in (None, BROKEN):
+                self._failed(watch, topic, reading)
                 continue
+            watch.failures = 0
             # A write during the read could not find a watch that did not yet stand on its table.
             if gained := self._index.update(watch, reading):
                 writes = (self._written_at.get(t.removeprefix(ADDED), 0) for t in gained)
@@ -203,39 +227,63 @@ class Hub:
             if isinstance(topic, Stored):
                 self._adopt(watch, reading.value)
             elif topic is not None:
-                self._announce(watch, topic, reading)
+                self._announce(watch, topic, reading, began)
 
-    def _failed(self, watch: Watch) -> None:
-        for subscription in watch.digests:
-            if watch.topic in subscription.unchecked:
-                subscription.close(Refusal(503, "A resource cannot be read just now."))
+    def _failed(self, watch: Watch, topic: Topic, reading: Reading) -> None:
+        """Says nothing to an open stream: a fault is no change."""
+        for subscription in [one for one in watch.digests if topic in one.unchecked]:
+            if reading.value == BROKEN and isinstance(topic, str):
+                self._unfollow(watch.caller, subscription, topic)
+                self._checked(subscription, topic)
+            else:
+                self._end(subscription, Refusal(503, "A resource cannot be read just now."))
         self._retry(watch)
 
     def _retry(self, watch: Watch) -> None:
-        self.loop.call_later(_RETRY_SECONDS, self._broad.add, watch)
+        if watch.retry:
+            watch.retry.cancel()
+        if watch.is_live and watch.failures < len(_RETRY_SECONDS):
+            delay = _RETRY_SECONDS[watch.failures]
+            watch.retry = self.loop.call_later(delay, self._broad.add, watch)
+        watch.failures += 1
 
-    def _announce(self, watch: Watch, topic: Topic, reading: Reading) -> None:
-        swayed, watch.swayed = watch.swayed and reading.value != UNREADABLE, False
+    def _announce(self, watch: Watch, topic: Topic, reading: Reading, began: int) -> None:
+        suspect = watch.misled or (watch.swayed and reading.value != UNREADABLE)
+        watch.misled = watch.swayed = told = False
         for subscription, before in list(watch.digests.items()):
             watch.digests[subscription] = reading.value
             if before is None:
                 if reading.value == UNREADABLE:
                     self._unfollow(watch.caller, subscription, topic)
                 self._checked(subscription, topic)
-            elif swayed or before != reading.value:
+            elif suspect or before != reading.value:
                 subscription.tell(topic)
-                if not watch.again:  # The client will now read afresh.
-                    watch.prints.clear()
+                told = True
+                if subscription.stored and isinstance(topic, str):
+                    self._remember(watch.caller.watches[subscription.stored], topic)
+        if told:
+            watch.note_told(began)
         if isinstance(topic, Listing) and watch not in self._resting:
             self._resting[watch] = False
             self.loop.call_later(LIST_INTERVAL_SECONDS, self._rested, watch)
+
+    def _remember(self, session: Watch, uri: str) -> None:
+        """Or the session's next stream would be silent, if the value had gone back by then."""
+        if isinstance(session.topic, Stored) and session.last.value.get(uri) != stored.MOVED:
+            session.topic.moved.add(uri)
+            self._opening.add(session)
 
     def _rested(self, watch: Watch) -> None:
         if self._resting.pop(watch):
             self._broad.add(watch)
 
     def _adopt(self, watch: Watch, uris: dict[str, str]) -> None:
-        for subscription in watch.digests:
+        for subscription in list(watch.digests):
+            try:
+                subscription.reserve(len(uris))
+            except Refusal as refusal:
+                self._end(subscription, refusal)
+                continue
             for topic in list(subscription.topics):
                 if isinstance(topic, str) and topic not in uris:
                     self._unfollow(watch.caller, subscription, topic)
@@ -250,11 +298,11 @@ class Hub:
             subscription.wake()
 
 
-_hub: Hub | None = None
+_hubs: dict[asyncio.AbstractEventLoop, Hub] = {}
 
 
 def current_hub() -> Hub:
-    global _hub
-    if _hub is None or _hub.loop is not asyncio.get_running_loop():
-        _hub = Hub()
-    return _hub
+    loop = asyncio.get_running_loop()
+    if loop not in _hubs:
+        _hubs[loop] = Hub()
+    return _hubs[loop]

@@ -1,6 +1,7 @@
 """Queues of rechecks, each with one thread and a share of a core, so none holds up another."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,8 +11,10 @@ from time import monotonic
 
 from django.db import close_old_connections, connections, reset_queries
 
-from mcp_resources.changes.recheck import Outcome, recheck
+from mcp_resources.changes.recheck import Outcome, recheck, unavailable
 from mcp_resources.changes.watches import Caller, Watch
+
+logger = logging.getLogger("mcp_resources")
 
 _WATCHES_PER_SLICE = 32
 _LINGER_SECONDS = 0.25
@@ -38,7 +41,8 @@ class Lane:
 
     def add(self, watch: Watch) -> None:
         if watch.busy:  # The read in hand may be from before the change.
-            watch.again = watch.again or self
+            if watch.again is None or watch.again._rest_factor > self._rest_factor:
+                watch.again = self
             return
         self._queue.setdefault(watch.caller, {})[watch] = None
         self.start()
@@ -55,11 +59,13 @@ class Lane:
             self._work.clear()
             while work := self._take():
                 finish, started = self._begin(), monotonic()
-                outcomes = await loop.run_in_executor(self._thread, _recheck_all, work)
-                for (caller, watches), outcome in zip(work, outcomes, strict=True):
+                for (caller, watches), outcome in zip(work, await self._recheck(work), strict=True):
                     for watch in watches:
                         watch.busy = False
-                    finish(caller, watches, outcome)
+                    try:
+                        finish(caller, watches, outcome)
+                    except Exception:  # The other callers must not suffer for it.
+                        logger.exception("A recheck was lost. The sweep will repeat it.")
                     for watch in watches:
                         lane, watch.again = watch.again, None
                         if lane:
@@ -69,7 +75,20 @@ class Lane:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._work.wait(), _LINGER_SECONDS)
             if not self._work.is_set():  # Idle streams hold no database connection.
-                await loop.run_in_executor(self._thread, connections.close_all)
+                with suppress(Exception):
+                    await loop.run_in_executor(self._thread, connections.close_all)
+
+    async def _recheck(self, work: Work) -> list[Outcome]:
+        try:
+            return await asyncio.wrap_future(self._thread.submit(_recheck_all, work))
+        except Exception:
+            logger.exception("Subscriptions could not be rechecked. They will be tried again.")
+            return [unavailable()] * len(work)
+
+    def stop(self) -> None:
+        with suppress(RuntimeError):  # The interpreter is exiting.
+            self._thread.submit(connections.close_all)
+        self._thread.shutdown(wait=False)
 
     def _take(self) -> Work:
         work: Work = []

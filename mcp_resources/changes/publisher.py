@@ -24,15 +24,18 @@ _PAUSE_PER_COMMIT = 0.002  # The busier the site, the larger the batches and the
 _MAX_PAUSE = 0.2
 _ECHO_SECONDS = 0.25
 _TRAILER_SECONDS = 3.0
+_FLUSH_SECONDS = 10.0  # A backstop: each send has its own, shorter, limit.
 
 listeners: list[Callable[[Hints], None]] = []
 """This process's hubs. They hear directly, so a broken layer cannot cut them off."""
 
 
-class _Inline(ThreadPoolExecutor):
-    """Looks up host names on the publisher's own thread: no other can start during exit."""
+class _Resolver(ThreadPoolExecutor):
+    """Looks up host names; during exit, when no pool takes work, on the publisher's own thread."""
 
     def submit(self, fn: Any, /, *args: Any, **kwargs: Any) -> "Future[Any]":
+        with suppress(RuntimeError):
+            return super().submit(fn, *args, **kwargs)
         future: Future[Any] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -53,8 +56,8 @@ class Publisher:
         self._failing = False
         self._sender: asyncio.Task[None] | None = None
         self._trailer: asyncio.TimerHandle | None = None
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(_Inline())
+        self._loop = asyncio.SelectorEventLoop()
+        self._loop.set_default_executor(_Resolver(1, "mcp-resolver"))
         threading.Thread(target=self._loop.run_forever, name="mcp-publisher", daemon=True).start()
 
     def publish(self, commit: Commit) -> None:
@@ -71,11 +74,11 @@ class Publisher:
 
         async def sent() -> None:
             self._drain()
-            if self._sender and not self._failing:
-                await asyncio.shield(self._sender)
+            while self._sender and not self._sender.done() and not self._failing:
+                await asyncio.sleep(0.002)
 
         with suppress(Exception):
-            asyncio.run_coroutine_threadsafe(sent(), self._loop).result(layer.TIMEOUT_SECONDS)
+            asyncio.run_coroutine_threadsafe(sent(), self._loop).result(_FLUSH_SECONDS)
 
     def _drain(self) -> None:
         self._scheduled = False
@@ -84,11 +87,12 @@ class Publisher:
             return
         self._scheduled = True
         self._loop.call_later(min(_PAUSE_PER_COMMIT * len(commits), _MAX_PAUSE), self._drain)
-        hints = summarise(commits)
-        hints.everything, self._overflowed = self._overflowed, False
+        overflowed, self._overflowed = self._overflowed, False
+        hints = _summary(commits)
+        hints.everything |= overflowed
         self._deliver(hints)
         if unsettled := [commit for commit in commits if commit.unsettled]:
-            echo = summarise(unsettled)
+            echo = _summary(unsettled)
             echo.rows = [[table, row, scope, {}] for table, row, scope, _ in echo.rows]
             self._loop.call_later(_ECHO_SECONDS, self._deliver, echo)
 
@@ -114,7 +118,9 @@ class Publisher:
             self._sequence += 1
             message = {"type": "hints", "origin": self.origin, "sequence": self._sequence}
             try:
-                self._layer = self._layer or layer.open_layer()
+                if self._layer is None:
+                    with _lock:  # A fork in the middle of its imports would leave them half done.
+                        self._layer = layer.open_layer()
                 async with asyncio.timeout(layer.TIMEOUT_SECONDS):
                     await self._layer.group_send(
                         layer.GROUP, message | vars(self._unsent.popleft())
@@ -128,8 +134,17 @@ class Publisher:
                 await asyncio.sleep(1)
 
 
+def _summary(commits: list[Commit]) -> Hints:
+    try:
+        return summarise(commits)
+    except Exception:  # The values are the site's objects, which it may be changing even now.
+        written = (write.tables for commit in commits for write, _ in commit.statements)
+        return Hints(tables=sorted(set().union(*written, *(commit.tables for commit in commits))))
+
+
 _publisher: Publisher | None = None
-_lock = threading.Lock()
+_inherited: list[Publisher | None] = []
+_lock = threading.RLock()
 
 
 def has_audience() -> bool:
@@ -166,9 +181,15 @@ def flush() -> None:
 
 def _after_fork() -> None:
     global _publisher, _lock
-    _publisher, _lock = None, threading.Lock()
+    # Kept, because collecting its sockets would take them out of the parent's selector too.
+    _inherited.append(_publisher)
+    _publisher, _lock = None, threading.RLock()
     listeners.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(
+        before=lambda: _lock.acquire(),
+        after_in_parent=lambda: _lock.release(),
+        after_in_child=_after_fork,
+    )

@@ -16,8 +16,10 @@ from mcp_resources.changes.hints import Hints
 
 logger = logging.getLogger("mcp_resources")
 
-_PING_SECONDS = 1.0
-_PINGS_PER_RENEWAL = 30  # Group membership expires.
+_PING_SECONDS = (
+    0.5  # After an error the pub/sub layer is deaf for a second; a ping must fall in it.
+)
+_PINGS_PER_RENEWAL = 600  # Group membership expires.
 _MAX_ORIGINS = 10_000
 
 
@@ -40,11 +42,11 @@ class Receiver:
                     logger.warning("The channel layer is not delivering hints: %r", error)
                 self._interrupted = True
             self.tried.set()
-            await asyncio.sleep(_PING_SECONDS / 2)
+            await asyncio.sleep(_PING_SECONDS)
 
     async def _session(self, channels: Any) -> None:
         """Lasts until a ping goes missing."""
-        listening = None
+        listening = channel = None
         try:
             async with asyncio.timeout(layer.TIMEOUT_SECONDS):
                 channel = await channels.new_channel("mcp_resources.")
@@ -54,17 +56,21 @@ class Receiver:
                 async with asyncio.timeout(layer.TIMEOUT_SECONDS):
                     for group in (layer.GROUP, self._own_group):
                         await channels.group_add(group, channel)
-                for _ in range(_PINGS_PER_RENEWAL):
+                # No pause before renewing, which would hide a restart that fell in the pause.
+                for count in range(_PINGS_PER_RENEWAL):
+                    await asyncio.sleep(_PING_SECONDS if count else 0)
                     await self._ping(channels)
                     if self._interrupted:
                         self._interrupted = False
                         logger.info("The channel layer is delivering hints again.")
                         self._deliver(Hints(everything=True))
                     self.tried.set()
-                    await asyncio.sleep(_PING_SECONDS)
         finally:
             if listening:
                 listening.cancel()
+            with suppress(Exception):
+                async with asyncio.timeout(_PING_SECONDS):
+                    await channels.group_discard(layer.GROUP, channel)
             with suppress(Exception):
                 async with asyncio.timeout(layer.TIMEOUT_SECONDS):
                     await _close(channels)

@@ -1,13 +1,16 @@
 """The re-read: authenticate again, read as the caller, and note what the answer stood on."""
 
 import logging
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from django.db import DatabaseError, InterfaceError, router
+from django.db import InterfaceError, OperationalError, router
 from django.db.models import Model
 from django.http import HttpRequest
+from django.utils.translation import get_language
 
 from mcp_resources.catalog import current as catalog
 from mcp_resources.changes import stored
@@ -15,7 +18,7 @@ from mcp_resources.changes.hints import row_id
 from mcp_resources.changes.notify import PROMPTS, TOOLS
 from mcp_resources.changes.subscription import Credential, Listing, Stored, Topic
 from mcp_resources.credentials import credential_tables
-from mcp_resources.protocol.errors import InvalidParams, ProtocolError, Refusal, TimedOut
+from mcp_resources.protocol.errors import InvalidParams, ProtocolError, Refusal
 from mcp_resources.protocol.jsonrpc import encode
 from mcp_resources.reading import listing
 from mcp_resources.reading.deadline import Deadline
@@ -25,12 +28,18 @@ from mcp_resources.reading.trace import Trace, stored_keys, table_name, uri_tabl
 logger = logging.getLogger("mcp_resources")
 
 UNREADABLE = ""  # The digest of what is missing or hidden.
+BROKEN = "broken"  # In place of a digest: the site's code raised, or took too long.
+
+_PER_REQUEST = re.compile(
+    r"HTTP_(MCP_.*|ACCEPT|ACCEPT_ENCODING|CONTENT_.*|CONNECTION|CACHE_CONTROL|LAST_EVENT_ID"
+    r"|BAGGAGE|CF_RAY|.*TRACE.*|.*REQUEST_(ID|START))"
+)
 
 Columns = frozenset[tuple[str, str]]
 
 
 class Reading(NamedTuple):
-    value: Any  # A digest; for a Stored topic, its URIs; None if the read failed.
+    value: Any  # A digest; for a Stored topic, its URIs; None if the database is away.
     tables: frozenset[str]
     rows: dict[str, tuple[str, Columns]]  # By id: the row's table, and its columns shown.
 
@@ -38,6 +47,7 @@ class Reading(NamedTuple):
 class Outcome(NamedTuple):
     readings: dict[Topic | None, Reading]  # Under None, what authenticating stood on.
     error: ProtocolError | None = None
+    context: int = 0
 
     @property
     def refused(self) -> bool:
@@ -49,7 +59,7 @@ def recheck(credential: Credential, topics: Sequence[Topic]) -> Outcome:
     readings: dict[Topic | None, Reading] = {}
     outer = Trace()
 
-    def job(request: HttpRequest) -> None:
+    def job(request: HttpRequest) -> int:
         if str(request.user.pk) != credential.user:
             raise Refusal(401, "The credential now belongs to someone else, or to nobody.")
         catalog.current()
@@ -60,17 +70,42 @@ def recheck(credential: Credential, topics: Sequence[Topic]) -> Outcome:
             seen |= tracing.tables
             readings[topic] = _reading(value, seen, tracing)
         _note_credential(request, outer)
+        return context_of(request)
 
     try:
         with outer.running():
-            credential.run(job)
+            context = credential.run(job)
     except ProtocolError as error:
-        return Outcome({}, error)
+        return unavailable() if outer.cut_off else Outcome({}, error)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("A subscription could not be rechecked: %r", error)
+        return unavailable()
     except Exception:
         logger.exception("A subscription could not be rechecked. It will be tried again.")
-        return Outcome({}, Refusal(503, "The server cannot check subscriptions just now."))
+        return unavailable()
+    if outer.cut_off:
+        return unavailable()
     readings[None] = _reading(None, outer.tables, outer)
-    return Outcome(readings)
+    return Outcome(readings, None, context)
+
+
+def unavailable() -> Outcome:
+    return Outcome({}, Refusal(503, "The server cannot check subscriptions just now."))
+
+
+def context_of(request: HttpRequest) -> int:
+    """Equal for a user's requests that must read the same, whatever their method."""
+    headers = frozenset(item for item in request.META.items() if _is_lasting(item[0]))
+    return hash((request.path.rstrip("/"), get_language(), headers))
+
+
+@lru_cache(maxsize=256)
+def _is_lasting(name: str) -> bool:
+    return name.startswith("HTTP_") and not _PER_REQUEST.fullmatch(name)
+
+
+def digest_of(seen: Any) -> str:
+    return blake2b(encode(seen), digest_size=16).hexdigest()
 
 
 def traced(request: HttpRequest, topic: Topic) -> tuple[Any, Trace]:
@@ -78,16 +113,19 @@ def traced(request: HttpRequest, topic: Topic) -> tuple[Any, Trace]:
         try:
             with Deadline():
                 value = _value(Reader(request), topic, tracing)
-        except (DatabaseError, InterfaceError, TimedOut) as error:
+        except (OperationalError, InterfaceError) as error:
             logger.warning("A subscribed resource could not be read: %r", error)
             value = None
-    return value, tracing
+        except (Exception, SystemExit):  # Either would otherwise reach every other subscriber.
+            logger.exception("A subscribed resource could not be read.")
+            value = BROKEN
+    return None if tracing.cut_off else value, tracing
 
 
 def _value(reader: Reader, topic: Topic, tracing: Trace) -> Any:
     if isinstance(topic, Stored):
         tracing.rows[stored.TABLE, topic.session] = set()
-        uris = stored.load(topic.session)
+        uris = stored.load(topic)
         tracing.tables.clear()  # Other sessions' rows do not matter.
         return uris
     if topic is Listing.RESOURCES:
@@ -107,12 +145,7 @@ def _value(reader: Reader, topic: Topic, tracing: Trace) -> Any:
             seen = (reader.read(topic).data, tracing.beyond)
         except InvalidParams:
             return UNREADABLE
-        except (DatabaseError, InterfaceError):
-            raise
-        except Exception:
-            logger.exception("A subscribed resource could not be read.")
-            return None
-    return blake2b(encode(seen), digest_size=16).hexdigest()
+    return digest_of(seen)
 
 
 def _breadth(topic: Topic) -> int:

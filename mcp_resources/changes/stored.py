@@ -8,6 +8,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from mcp_resources.changes.sql import Write
+from mcp_resources.changes.subscription import Stored
 from mcp_resources.changes.writes import watcher_of
 from mcp_resources.conf import conf
 from mcp_resources.models import StoredSubscription
@@ -15,6 +16,9 @@ from mcp_resources.protocol.errors import InvalidParams
 
 TABLE = "mcp:session"  # Stands for a table in hints; a session is one of its rows.
 
+MOVED = "moved"  # In place of a digest: the client may hold any value, so a new stream tells it.
+
+_RENEWAL = timedelta(hours=1)
 _LIFETIME = timedelta(days=1)  # Counted from when the session's stream was last open.
 _MAX_SESSIONS_PER_USER = 50
 
@@ -59,11 +63,14 @@ def _announce(session: str) -> None:
     watcher_of(connections[_all().db]).record(Write(frozenset({TABLE}), slice(0, 1)), [session])
 
 
-def load(session: str) -> dict[str, str]:
+def load(topic: Stored) -> dict[str, str]:
     """Each URI with the digest that it had when subscribed. Keeps the session alive."""
     now = timezone.now()
-    rows = _all().filter(session=session, expires_at__gt=now)
+    rows = _all().filter(session=topic.session, expires_at__gt=now)
+    if moved := topic.moved.copy():
+        rows.filter(key__in=[_key(topic.session, uri) for uri in moved]).update(digest=MOVED)
+        topic.moved.difference_update(moved)
     found = list(rows.values_list("uri", "digest", "expires_at"))
-    if any(expires_at < now + _LIFETIME / 2 for _, _, expires_at in found):
+    if any(expires_at < now + _LIFETIME - _RENEWAL for _, _, expires_at in found):
         rows.update(expires_at=now + _LIFETIME)
     return {uri: digest for uri, digest, _ in found}

@@ -2,12 +2,11 @@
 
 import asyncio
 import threading
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
-from weakref import WeakSet
 
 from django.http import HttpRequest
 
@@ -29,6 +28,8 @@ class Stored:
     """The URIs that a 2025 session has subscribed to, on whichever process."""
 
     session: str
+    moved: set[str] = field(default_factory=set, compare=False)
+    """URIs that were announced, which the store has yet to learn."""
 
 
 Topic = str | Listing | Stored
@@ -43,17 +44,20 @@ class Credential(NamedTuple):
     """Authenticates afresh and calls the job inside the site's middleware, or raises."""
 
 
-_open: dict[str, WeakSet["Subscription"]] = defaultdict(WeakSet)
-_lock = threading.Lock()
+_streams: Counter[str] = Counter()
+_followed: Counter[str] = Counter()
+_lock = threading.RLock()  # Reentrant, because the collector can run __del__ while it is held.
 
 
 class Subscription:
     def __init__(self, credential: Credential, topics: Iterable[Topic], holder: str) -> None:
-        """Counts against ``holder``'s limits until it is closed or dropped. Raises Refusal."""
+        """Counts against ``holder``'s limits until it is released or dropped. Raises Refusal."""
+        self._counted: int | None = None
         self.credential = credential
         self.topics = dict.fromkeys(topics)
         self.unchecked: set[Topic] = set(self.topics)
         """Topics that still lack their first digest."""
+        self.stored = next((topic for topic in self.topics if isinstance(topic, Stored)), None)
         self.closed = False
         self.error: ProtocolError | None = None
         self._holder = holder
@@ -61,16 +65,33 @@ class Subscription:
         self._quiet_until: dict[Topic, float] = {}
         self._waiter: asyncio.Future[None] | None = None
         with _lock:
-            others = list(_open[holder])
-            most_uris = conf.MAX_URIS_PER_STREAM * _URIS_PER_USER_IN_STREAMS
-            if len(others) >= conf.MAX_STREAMS_PER_USER:
-                reason = f"You have {len(others)} streams open, which is the limit."
-            elif sum(len(one.topics) for one in (self, *others)) > most_uris:
-                reason = f"Your streams may follow {most_uris} resources in all."
-            else:
-                _open[holder].add(self)
-                return
-        raise Refusal(429, f"{reason} Close one first.", {"Retry-After": "30"})
+            if _streams[holder] >= conf.MAX_STREAMS_PER_USER:
+                raise _too_many(f"You have {_streams[holder]} streams open, which is the limit.")
+            self.reserve(len(self.topics))
+            _streams[holder] += 1
+
+    def reserve(self, topics: int) -> None:
+        """Count this many topics from now on. Raises Refusal."""
+        most = conf.MAX_URIS_PER_STREAM * _URIS_PER_USER_IN_STREAMS
+        with _lock:
+            more = topics - (self._counted or 0)
+            if _followed[self._holder] + more > most:
+                raise _too_many(f"Your streams may follow {most} resources in all.")
+            _followed[self._holder] += more
+            self._counted = topics
+
+    def release(self) -> None:
+        """Apart from ``close``, since a client that never reads keeps a closed stream alive."""
+        with _lock:
+            if self._counted is not None:
+                _followed[self._holder] -= self._counted
+                _streams[self._holder] -= 1
+                self._counted = None
+                if not _streams[self._holder]:
+                    del _streams[self._holder], _followed[self._holder]
+
+    def __del__(self) -> None:
+        self.release()  # Its response may never have been iterated.
 
     def tell(self, topic: Topic) -> None:
         self._pending[topic] = None
@@ -85,10 +106,6 @@ class Subscription:
             self.closed, self.error = True, error
             self._pending.clear()
             self.wake()
-            with _lock:
-                _open[self._holder].discard(self)
-                if not _open[self._holder]:
-                    del _open[self._holder]
 
     def wake(self) -> None:
         if self._waiter and not self._waiter.done():
@@ -122,3 +139,7 @@ class Subscription:
                 min([deadline, *map(self._quiet_until.__getitem__, self._pending)]) - now
             )
         return []
+
+
+def _too_many(reason: str) -> Refusal:
+    return Refusal(429, f"{reason} Close one first.", {"Retry-After": "30"})

@@ -1,10 +1,12 @@
 """Who follows what, indexed by the tables and rows that it stands on."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcp_resources.changes.recheck import Reading
+from mcp_resources.changes.sql import EXISTS
 from mcp_resources.changes.subscription import Credential, Subscription, Topic
 from mcp_resources.reading.trace import ADDED
 
@@ -14,11 +16,12 @@ _NOTHING = Reading(None, frozenset(), {})
 class Caller:
     """The streams that share a credential, and so share their rechecks."""
 
-    __slots__ = ("checked_at", "credential", "subscriptions", "watches")
+    __slots__ = ("checked_at", "context", "credential", "subscriptions", "watches")
 
     def __init__(self, credential: Credential, now: float) -> None:
         self.credential = credential
         self.checked_at = now
+        self.context = 0
         self.subscriptions: set[Subscription] = set()
         self.watches: dict[Topic | None, Watch] = {None: Watch(self, None)}
 
@@ -26,7 +29,20 @@ class Caller:
 class Watch:
     """One topic of one caller. With no topic, it stands for the credential itself."""
 
-    __slots__ = ("again", "busy", "caller", "digests", "last", "prints", "swayed", "topic")
+    __slots__ = (
+        "again",
+        "busy",
+        "caller",
+        "digests",
+        "failures",
+        "last",
+        "misled",
+        "prints",
+        "retry",
+        "swayed",
+        "told",
+        "topic",
+    )
 
     def __init__(self, caller: Caller, topic: Topic | None) -> None:
         self.caller = caller
@@ -35,23 +51,32 @@ class Watch:
         self.last = _NOTHING
         self.busy = False
         self.again: Any = None  # The lane to go back to once the recheck in hand is over.
-        self.prints: dict[tuple[str, str], str] = {}
+        self.prints: dict[tuple[str, str], tuple[str, int]] = {}  # With when each was heard.
         self.swayed = False
+        self.misled = False  # The client has read something other than the last digest.
+        self.told = 0
+        self.failures = 0
+        self.retry: asyncio.TimerHandle | None = None
 
     @property
     def is_live(self) -> bool:
         return self.caller.watches.get(self.topic) is self
 
-    def compare(self, row: str, scope: str, prints: dict[str, str]) -> None:
+    def compare(self, row: str, scope: str, prints: dict[str, str], clock: int) -> None:
         """Notice two commits that wrote different values to a column that the caller reads.
 
         The value may be back where it was by the recheck, and the client have read in between.
         """
         shown = self.last.rows[row][1]
         for column, new in prints.items():
-            if (scope, column) in shown:
-                self.swayed |= self.prints.get((row, column), new) != new
-                self.prints[row, column] = new
+            if (scope, column) in shown or (column == EXISTS and scope in dict(shown)):
+                self.swayed |= self.prints.get((row, column), (new,))[0] != new
+                self.prints[row, column] = new, clock
+
+    def note_told(self, began: int) -> None:
+        """The client will now read afresh, so what was written before the recheck is settled."""
+        self.told += 1
+        self.prints = {key: heard for key, heard in self.prints.items() if heard[1] > began}
 
 
 class Index:

@@ -6,22 +6,28 @@ site's tests can count its callbacks, and it fails under manual transaction mana
 """
 
 import logging
+import re
 from collections.abc import Callable
 from typing import Any
 
-from django.db import connections
+from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_save
 
 from mcp_resources.catalog import current as catalog
 from mcp_resources.changes import publisher
 from mcp_resources.changes.hints import Commit
-from mcp_resources.changes.sql import Write, written_by
+from mcp_resources.changes.sql import CREATED, Column, Write, written_by
 from mcp_resources.reading import trace
 
 logger = logging.getLogger("mcp_resources")
 
 _CATALOG_TABLES = catalog.TABLES | {trace.ADDED + table for table in catalog.TABLES}
+_CONTROL = re.compile(
+    r"\s*(?:(?P<begin>BEGIN|START\s+TRANSACTION)|(?P<commit>COMMIT|END)"
+    r"|(?P<savepoint>ROLLBACK\s+TO)|ROLLBACK)\b[^;]*;?\s*",
+    re.IGNORECASE,
+)
 
 
 class Watcher:
@@ -31,6 +37,7 @@ class Watcher:
         self.connection = connection
         self.pending: Commit | None = None
         self.touched_catalog = False
+        self.begun = False  # By a statement, which Django's autocommit flag does not follow.
         # First, because a site's own "with connection.execute_wrapper()" pops the last.
         connection.execute_wrappers.insert(0, self)
         connection.mcp_watcher = self
@@ -38,22 +45,43 @@ class Watcher:
         connection.rollback = self._ending(connection.rollback, publish=False)
 
     def __call__(self, execute: Any, sql: Any, params: Any, many: bool, context: Any) -> Any:
-        result = execute(sql, params, many, context)
+        tracing = trace.active.get()
         try:
-            if (tracing := trace.active.get()) is not None:
-                tracing.observe(str(sql))  # A recheck raises no hints of its own.
-            elif isinstance(sql, str) and sql[:7] != "SELECT ":
+            result = execute(sql, params, many, context)
+        except (OperationalError, InterfaceError):
+            if tracing and not (self.connection.connection and self.connection.is_usable()):
+                tracing.cut_off = True
+            raise
+        try:
+            if not isinstance(sql, str):  # psycopg also takes bytes and composed statements.
+                cursor = context["cursor"].cursor
+                sql = sql.decode() if isinstance(sql, bytes) else sql.as_string(cursor)
+            if tracing is not None:
+                tracing.observe(sql)  # A recheck raises no hints of its own.
+            elif not sql.startswith(("SELECT ", "SAVEPOINT ", "RELEASE ")) or ";" in sql:
                 if write := written_by(sql):
                     self.record(write, None if many else params)
-                elif self.touched_catalog:  # It may be a rollback to a savepoint.
-                    catalog.invalidate()
+                elif control := _CONTROL.fullmatch(sql):
+                    self._control(control.lastgroup)
         except Exception:
             logger.exception("A write was not noticed. Subscribers will see it at the next sweep.")
         return result
 
+    def _control(self, kind: str | None) -> None:
+        if kind == "begin":
+            self.begun = True
+        elif kind != "savepoint":
+            self.end(publish=kind == "commit")
+        else:
+            if self.pending:
+                self.pending.undone = True
+            if self.touched_catalog:
+                catalog.invalidate()
+
     def record(self, write: Write, params: Any = None) -> None:
         connection = self.connection
-        in_transaction = connection.connection is not None and not connection.autocommit
+        held = self.begun or not connection.autocommit
+        in_transaction = held and connection.connection is not None
         if not _CATALOG_TABLES.isdisjoint(write.tables):
             self.touched_catalog = in_transaction
             catalog.invalidate()
@@ -67,40 +95,47 @@ class Watcher:
             commit.unsettled = write.returns and connection.vendor == "sqlite"
             publisher.publish(commit)
 
+    def end(self, *, publish: bool) -> None:
+        pending, self.pending, self.begun = self.pending, None, False
+        if self.touched_catalog:
+            self.touched_catalog = False
+            catalog.invalidate()
+        if pending and publish and publisher.has_audience():
+            publisher.publish(pending)
+
     def _ending(self, end: Callable[[], None], *, publish: bool) -> Callable[[], None]:
         def wrapped() -> None:
             end()
-            pending, self.pending = self.pending, None
-            if self.touched_catalog:
-                self.touched_catalog = False
-                catalog.invalidate()
-            if pending and publish and publisher.has_audience():
-                publisher.publish(pending)
+            self.end(publish=publish)
 
         return wrapped
 
 
-def watcher_of(connection: Any, **kwargs: Any) -> Watcher:
+def watcher_of(connection: Any) -> Watcher:
     return getattr(connection, "mcp_watcher", None) or Watcher(connection)
 
 
-def record_rows(model: Any, keys: list[Any], alias: str) -> None:
+def _connected(connection: Any, **kwargs: Any) -> None:
+    watcher_of(connection).end(publish=False)  # A transaction dies with its connection.
+
+
+def record_rows(model: Any, keys: list[Any], alias: str, *columns: Column) -> None:
     watcher = watcher_of(connections[alias])
     for table, key in trace.stored_keys(model, keys, alias):
-        watcher.record(Write(frozenset({table}), slice(0, 1)), [key])
+        watcher.record(Write(frozenset({table}), slice(0, 1), columns), [key])
 
 
 def _saved(sender: Any, instance: Any, created: bool, using: str = "", **kwargs: Any) -> None:
     # An INSERT's SQL does not tell the new row's key. This is the first moment that does.
     try:
         if created and using and publisher.has_audience() and trace.active.get() is None:
-            record_rows(sender, [instance.pk], using)
+            record_rows(sender, [instance.pk], using, CREATED)
     except Exception:
         logger.exception("A save was not noticed. Subscribers will see it at the next sweep.")
 
 
 def install() -> None:
-    connection_created.connect(watcher_of)
+    connection_created.connect(_connected)
     post_save.connect(_saved)
     for connection in connections.all(initialized_only=True):
         watcher_of(connection)

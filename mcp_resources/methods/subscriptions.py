@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 
 from mcp_resources.changes import stored
 from mcp_resources.changes.hub import current_hub
-from mcp_resources.changes.recheck import UNREADABLE, traced
+from mcp_resources.changes.recheck import BROKEN, UNREADABLE, traced
 from mcp_resources.changes.subscription import Listing, Stored, Subscription, Topic
 from mcp_resources.conf import conf
 from mcp_resources.methods.context import Context, Listen, Session, holder_of, server_info
@@ -52,13 +52,14 @@ def subscribe(context: Context, call: Call) -> JSON:
     if not context.can_stream:
         raise MethodNotFound("This server runs under WSGI, which cannot hold streams.")
     uri, session = jsonrpc.text(call.params, "uri"), required_session(context)
-    digest, _ = traced(context.request, uri)
-    if digest == UNREADABLE or "\0" in uri:
+    if stored.has(session.key, uri):
+        return {}
+    digest = UNREADABLE if "\0" in uri else traced(context.request, uri)[0]
+    if digest == UNREADABLE:
         raise NotFound(uri)
-    if digest is None:
+    if digest in (None, BROKEN):
         raise Refusal(503, "The resource cannot be read just now.")
-    if not stored.has(session.key, uri):
-        stored.add(session.key, holder_of(context.request), uri, digest)
+    stored.add(session.key, holder_of(context.request), uri, digest)
     return {}
 
 

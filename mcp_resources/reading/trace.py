@@ -15,7 +15,8 @@ from django.db import connections
 from mcp_resources import typed, uris
 from mcp_resources.catalog.catalog import key_chain
 
-NAME = r"""(?:(?:"[^"]+"|`[^`]+`|\w+)\.)*("[^"]+"|`[^`]+`|\w+)"""
+_PART = r"""(?:"[^"]{1,200}+"|`[^`]{1,200}+`|\w++)"""
+NAME = rf"(?:{_PART}\.){{0,2}}({_PART})"
 ADDED = "+"  # Before a table's name: only the rows that are inserted into it.
 
 _READ = re.compile(rf"\b(?:FROM|JOIN)\s+{NAME}", re.IGNORECASE)
@@ -62,6 +63,8 @@ class Trace:
         """Only writes to these rows matter. With each, the (scope, column) pairs shown."""
         self.beyond: list[Any] = []
         """Visible values that the document had to cut."""
+        self.cut_off = False
+        """A connection broke meanwhile, so the answer proves nothing, whoever caught the error."""
         self._pinned: set[str] = set()
 
     @contextmanager

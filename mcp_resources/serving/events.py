@@ -39,12 +39,12 @@ def ended_at_once(listen: Listen) -> HttpResponseBase:
 
 
 def stream(listen: Listen, subscription: Subscription, scope: JSON) -> HttpResponseBase:
-    events = _events(listen, subscription, scope.get("client"), TUNED in scope)
+    events = _events(listen, subscription, scope["headers"], TUNED in scope)
     return StreamingHttpResponse(events, content_type=_CONTENT_TYPE, headers=_HEADERS)
 
 
 async def _events(
-    listen: Listen, subscription: Subscription, client: Any, tuned: bool
+    listen: Listen, subscription: Subscription, headers: Any, tuned: bool
 ) -> AsyncIterator[bytes]:
     if not tuned:  # Django's handler keeps the request's thread, but need not keep its connection.
         await sync_to_async(_release_connections)()
@@ -56,7 +56,7 @@ async def _events(
             yield frames
             if (unchecked := unchecked + len(frames)) > _BYTES_BETWEEN_CHECKS:
                 unchecked = 0
-                while _is_backed_up(client) and not subscription.closed:
+                while _is_backed_up(headers) and not subscription.closed:
                     await asyncio.sleep(1)
 
 
@@ -66,16 +66,17 @@ def _release_connections() -> None:
             connection.close()
 
 
-def _is_backed_up(client: Any) -> bool:
+def _is_backed_up(headers: Any) -> bool:
     """Whether Daphne holds output that this client has not taken.
 
-    Other servers make ``send`` wait. Daphne buffers without end, so ask its reactor.
+    Other servers make ``send`` wait. Daphne buffers without end, so ask its reactor. Only
+    the very list of headers identifies the request: behind a proxy, clients share an address.
     """
     reactor: Any = sys.modules.get("twisted.internet.reactor")
     for writer in reactor.getWriters() if reactor else ():
         if getattr(writer, "producerPaused", False):
             protocol = getattr(writer.protocol, "wrappedProtocol", writer.protocol)
             requests = getattr(getattr(protocol, "_channel", protocol), "requests", ())
-            if any(getattr(request, "client_addr", None) == client for request in requests):
+            if any(getattr(request, "clean_headers", None) is headers for request in requests):
                 return True
     return False

@@ -12,7 +12,7 @@ from weakref import WeakSet
 
 from mcp_resources.changes.hub import Hub
 
-_GRACE_SECONDS = 5.0
+_GRACE_SECONDS = 1.0  # With no stream ending: those that are left are not being read.
 
 _guarded: WeakSet[Hub] = WeakSet()
 _tasks: set[asyncio.Task[None]] = set()
@@ -38,8 +38,10 @@ def _chain(hub: Hub, number: signal.Signals, previous: Any) -> None:
 
     async def drain() -> None:
         hub.close()
-        deadline = hub.loop.time() + _GRACE_SECONDS
-        while hub.callers and hub.loop.time() < deadline:
+        left, deadline = hub.streams + 1, 0.0
+        while hub.streams and (hub.streams < left or hub.loop.time() < deadline):
+            if hub.streams < left:
+                left, deadline = hub.streams, hub.loop.time() + _GRACE_SECONDS
             await asyncio.sleep(0.02)
         await asyncio.sleep(0.1)  # For the last writes to leave.
         pass_on()
