@@ -19,7 +19,7 @@ from mcp_resources.changes import stored
 from mcp_resources.changes.hub import current_hub
 from mcp_resources.changes.subscription import Credential, Subscription
 from mcp_resources.conf import conf
-from mcp_resources.methods import dispatch, subscriptions
+from mcp_resources.methods import audit, dispatch, subscriptions
 from mcp_resources.methods.context import Context, Listen, Session
 from mcp_resources.methods.dispatch import Reply
 from mcp_resources.protocol import jsonrpc
@@ -189,7 +189,11 @@ class StdioServer:
         line: bytes, session: Session | None, request: HttpRequest
     ) -> tuple[Reply, Session | None]:
         context = Context(request, None, True, session.id if session else None)
-        return exchange(context, line), context.started
+        try:
+            return exchange(context, line), context.started
+        except ProtocolError as error:
+            audit.record_request(request, str(error.code), {"method": jsonrpc.peek(line).method})
+            raise
 
     async def _as_caller(self, job: Job[T]) -> T:
         def run() -> T:

@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 from mcp_resources.changes import stored
 from mcp_resources.changes.subscription import Credential, Subscription
 from mcp_resources.conf import conf
-from mcp_resources.methods import dispatch, subscriptions
+from mcp_resources.methods import audit, dispatch, subscriptions
 from mcp_resources.methods.context import Context, Listen, Session, holder_of
 from mcp_resources.methods.dispatch import Reply
 from mcp_resources.protocol import jsonrpc, revisions
@@ -73,7 +73,9 @@ class EndpointView(APIView):
             error = dispatch.as_protocol_error(raised)
             if error.status in (401, 403):
                 error = _counted(request, error)
-            return _response(dispatch.failed(jsonrpc.peek(body).request_id, error))
+            envelope = jsonrpc.peek(body)
+            audit.record_request(request, str(error.code), {"method": envelope.method})
+            return _response(dispatch.failed(envelope.request_id, error))
 
     def _stream(self, request: Any, inner: HttpRequest, listen: Listen) -> HttpResponseBase:
         if not _can_stream(request):
@@ -87,7 +89,8 @@ class EndpointView(APIView):
 
 def _authenticated(always_challenge: bool, job: Job[Any], request: Any) -> Any:
     # Asked before the session authenticator looks too.
-    personalised = user_seen_by_middleware(request) is not None
+    session_seen = getattr(getattr(request, "session", None), "accessed", False)
+    personalised = session_seen or user_seen_by_middleware(request) is not None
     identity = authenticate(request, always_challenge=always_challenge)
 
     def enter(inner: Any) -> Any:
@@ -102,7 +105,10 @@ def _again(replay: Replay, always_challenge: bool, job: Job[Any]) -> Any:
 
 
 def _counted(request: HttpRequest, error: Any) -> Any:
-    """Failed sign-ins count against their address. Those that succeed never do."""
+    """Failed sign-ins count against their address.
+
+    Good credentials are never refused for that: behind a proxy, everyone may share the address.
+    """
     try:
         rates.charge(f"failed:{request.META.get('REMOTE_ADDR')}")
     except Refusal as refusal:
@@ -144,7 +150,9 @@ def _body(request: HttpRequest) -> bytes:
 def _named_session(context: Context) -> Session | None:
     """For the GET and DELETE of the 2025 revisions."""
     rates.charge(holder_of(context.request))
-    return subscriptions.required_session(context) if context.session_id else None
+    session = subscriptions.required_session(context) if context.session_id else None
+    audit.record_request(context.request, "ok")
+    return session
 
 
 def _end_session(context: Context) -> HttpResponse:

@@ -1,3 +1,4 @@
+from mcp_resources.changes import served
 from mcp_resources.methods.context import Context, uncached
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import InvalidParams
@@ -10,7 +11,7 @@ def list_resources(context: Context, call: Call) -> JSON:
 
 
 def list_templates(context: Context, call: Call) -> JSON:
-    return one_page(call, "resourceTemplates", listing.templates(context.reader))
+    return uncached(listing.template_page(context.reader, jsonrpc.text(call.params, "cursor", "")))
 
 
 def one_page(call: Call, key: str, entries: list[JSON]) -> JSON:
@@ -22,7 +23,7 @@ def one_page(call: Call, key: str, entries: list[JSON]) -> JSON:
 
 def read(context: Context, call: Call) -> JSON:
     uri = jsonrpc.text(call.params, "uri")
-    contents = context.reader.read(uri)
+    contents = served.read(context.reader, uri)
     return {
         "contents": [contents.entry(uri)],
         "ttlMs": contents.ttl_ms,

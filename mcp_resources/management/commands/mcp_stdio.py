@@ -1,8 +1,10 @@
 import asyncio
 from typing import Any
 
+from django.core.exceptions import DisallowedHost
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connections
+from django.http import HttpRequest
 
 from mcp_resources import pipes
 from mcp_resources.management.users import find_user
@@ -22,6 +24,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         source, channel = pipes.claim()
         self.check()
+        if options["host"]:
+            _check_host(options["host"])
         caller = LocalCaller(find_user(options["user"]).pk, options["host"])
         try:
             caller.run(lambda request: None)
@@ -29,3 +33,13 @@ class Command(BaseCommand):
             raise CommandError(f"{refusal.message} Check --user and --host.") from None
         connections.close_all()
         asyncio.run(StdioServer(caller).serve(source, channel))
+
+
+def _check_host(typed: str) -> None:
+    """Or each call would be logged, and mailed to the site's admins, as an attack."""
+    request = HttpRequest()
+    request.META["HTTP_HOST"] = typed.strip().rstrip("/").rpartition("://")[2]
+    try:
+        request.get_host()
+    except DisallowedHost:
+        raise CommandError(f"--host {typed!r} is not among the site's ALLOWED_HOSTS.") from None
