@@ -1,0 +1,3 @@
+from mcp_resources.asgi import get_asgi_application
+
+application = get_asgi_application()

@@ -1,0 +1,3 @@
+from django.urls import include, path
+
+urlpatterns = [path("", include("mcp_resources.urls"))]
