@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.apps import apps as live_apps
-from django.core.exceptions import FieldDoesNotExist
 from django.db import router
+from django.db.models import ForeignObjectRel
+
+from mcp_resources.catalog.fields import model_fields
 
 
 def retire_dropped_fields(apps: Any, using: str, plan: Any = (), **kwargs: Any) -> None:
@@ -19,13 +21,25 @@ def retire_dropped_fields(apps: Any, using: str, plan: Any = (), **kwargs: Any) 
         return
     for exposure in exposures.objects.using(using):
         app_label, _, model_name = exposure.model.lower().partition(".")
-        names = [*exposure.fields, *(entry.get("field") for entry in exposure.conditions)]
+        tested = [e.get("field") for e in _listed(exposure.conditions) if isinstance(e, dict)]
+        names = [*_listed(exposure.fields), *tested]
         if exposure.policy in ("owner", "via"):
             names.append(exposure.policy_argument)
-        lost = {name for name in names if dropped & _uses(app_label, model_name, str(name))}
+        lost = {
+            name
+            for name in map(str, names)
+            # The migrations' models still have what is about to go. The site's have what is to come.
+            for known in (apps, live_apps)
+            if dropped & _uses(known, app_label, model_name, name)
+        }
         if lost:
-            exposure.dropped_fields = sorted(lost.union(exposure.dropped_fields))
-            exposure.save(update_fields=["dropped_fields"])
+            names = sorted(lost.union(map(str, _listed(exposure.dropped_fields))))
+            exposures.objects.using(using).filter(pk=exposure.pk).update(dropped_fields=names)
+
+
+def _listed(value: Any) -> list[Any]:
+    # A damaged record is not served anyway, and must not stop the site's migrations.
+    return value if isinstance(value, list) else []
 
 
 def _dropped(plan: Any) -> Iterator[tuple[str, str, str]]:
@@ -46,17 +60,18 @@ def _dropped(plan: Any) -> Iterator[tuple[str, str, str]]:
                     yield app, getattr(operation, renamed).lower(), ""
 
 
-def _uses(app_label: str, model_name: str, path: str) -> set[tuple[str, str, str]]:
+def _uses(apps: Any, app_label: str, model_name: str, path: str) -> set[tuple[str, str, str]]:
     """The models and fields that a field name or a path stands on, inherited ones included."""
     first = path.partition("__")[0]
     used = {(app_label, model_name, ""), (app_label, model_name, first)}
     try:
-        model: Any = live_apps.get_model(app_label, model_name)
+        model = apps.get_model(app_label, model_name)
         for name in path.split("__"):
-            field = model._meta.get_field(name)
-            meta = field.model._meta
-            used |= {(meta.app_label.lower(), meta.model_name, part) for part in ("", name)}
+            field = model_fields(model)[name]
+            declared = field.field if isinstance(field, ForeignObjectRel) else field
+            meta = declared.model._meta
+            used |= {(meta.app_label.lower(), meta.model_name, n) for n in ("", declared.name)}
             model = field.related_model
-    except (LookupError, FieldDoesNotExist, AttributeError):
+    except (LookupError, AttributeError):
         pass
     return used
