@@ -30,6 +30,7 @@ INSTALLED_APPS = [
     *(["django.contrib.postgres"] if TEST_DB == "postgresql" else []),
     "guardian",
     "rules",
+    "taggit",
     "mcp_resources",
     *TEST_APPS,
 ]
