@@ -1,3 +1,4 @@
+from django.apps import apps
 from django.urls import include, path
 
 from mcp_resources.conf import conf
@@ -16,3 +17,6 @@ urlpatterns = [
     path(f"{conf.PATH}/signed-in/", _signed_in),
     path(f"{conf.PATH}/connect/", include("mcp_resources.connect.urls")),
 ]
+
+if apps.is_installed("mcp_resources.contrib.oauth"):
+    urlpatterns.append(path("", include("mcp_resources.contrib.oauth.urls")))

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from mcp_resources.contrib.oauth import AUTHENTICATION_CLASSES, oauth_settings
+
 DATA_DIR = Path(os.environ.get("DEMO_DATA_DIR") or Path(__file__).resolve().parent.parent / ".demo")
 DATA_DIR.mkdir(parents=True, exist_ok=True)
 
@@ -21,7 +23,19 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "mcp_resources",
+    "mcp_resources.contrib.oauth",
+    "oauth2_provider",
 ]
+
+OAUTH2_PROVIDER = oauth_settings()
+MCP_RESOURCES = {
+    "SERVER_NAME": "Fernhill Seeds",
+    "AUTHENTICATION_CLASSES": AUTHENTICATION_CLASSES,
+    "ACTIVITY_DAYS": 30,
+}
+# Articles and orders link to tags and order lines. Those are picked in the admin, and checks
+# never read the database.
+SILENCED_SYSTEM_CHECKS = ["mcp_resources.W001"]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -44,4 +44,3 @@ class TokenForm(forms.Form):
             (one.name, f"{one.title} ({one.name})" if titles.count(one.title) > 1 else one.title)
             for one in families
         ]
-        fields["nonce"].show_hidden_initial = False

@@ -4,7 +4,7 @@ from typing import Any
 from django.apps import apps
 from django.db import IntegrityError, router, transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_variables
 from django.views.decorators.http import require_http_methods, require_POST
@@ -38,7 +38,7 @@ def connect(request: HttpRequest) -> HttpResponse:
             # The secret goes into this response and nowhere else, so there is no redirect.
             secret = _issue(request.user, **form.cleaned_data)
         except IntegrityError:
-            return _back("repeated")
+            return pages.back("repeated")
         form = TokenForm(None, families)
 
     name = pages.site_name(request)
@@ -64,17 +64,13 @@ def connect(request: HttpRequest) -> HttpResponse:
 @require_POST
 def revoke_token(request: HttpRequest, key: int) -> HttpResponse:
     get_object_or_404(_tokens(request), pk=key).revoke()
-    return _back("revoked")
+    return pages.back("revoked")
 
 
 @sensitive_variables()
 def _issue(user: Any, *, families: list[str], **options: Any) -> str:
     with transaction.atomic(using=router.db_for_write(Token)):
         return Token.objects.issue(user, families=families or None, **options)[1]
-
-
-def _back(done: str) -> HttpResponse:
-    return redirect(f"{reverse('mcp_resources:connect')}?done={done}")
 
 
 def _tokens(request: Any) -> Any:

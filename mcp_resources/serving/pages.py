@@ -8,7 +8,7 @@ from django.conf import global_settings, settings
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render, resolve_url
+from django.shortcuts import redirect, render, resolve_url
 from django.urls import NoReverseMatch, is_valid_path, reverse
 from django.utils.text import capfirst
 from django.utils.translation import get_language
@@ -68,6 +68,11 @@ def show(request: HttpRequest, template: str, *, status: int = 200, **context: A
     visitor = request.user.get_username() if request.user.is_authenticated else ""
     context |= {"site_name": site_name(request), "visitor": visitor}
     return render(request, f"mcp_resources/{template}", context, status=status)
+
+
+def back(done: str) -> HttpResponse:
+    """To the connect page, which says what was done. A site may have no messages framework."""
+    return redirect(f"{reverse('mcp_resources:connect')}?done={done}")
 
 
 class Offer(NamedTuple):

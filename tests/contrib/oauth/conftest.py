@@ -1,0 +1,61 @@
+import importlib
+import sys
+from datetime import timedelta
+
+import pytest
+from django.apps import AppConfig, apps
+from django.test import override_settings
+from django.urls import clear_url_caches, set_script_prefix
+from django.utils import timezone
+
+from mcp_resources.contrib.oauth import AUTHENTICATION_CLASSES, oauth_settings
+from tests.contrib.oauth.assistant import Assistant
+
+
+def reload_urls():
+    for name in ("mcp_resources.contrib.oauth.urls", "mcp_resources.urls", "tests.urls"):
+        if name in sys.modules:
+            importlib.reload(sys.modules[name])
+    clear_url_caches()
+
+
+@pytest.fixture
+def oauth(db, registry):
+    """Turns OAuth on. Call it to change MCP_RESOURCES."""
+    config = AppConfig.create("mcp_resources.contrib.oauth")
+    config.apps, config.models = apps, {}
+    apps.app_configs[config.label] = config
+    overrides = []
+
+    def configure(provider=None, **options):
+        overrides.append(
+            override_settings(
+                OAUTH2_PROVIDER=oauth_settings() if provider is None else provider,
+                MCP_RESOURCES={"AUTHENTICATION_CLASSES": AUTHENTICATION_CLASSES, **options},
+            )
+        )
+        overrides[-1].enable()
+        reload_urls()
+
+    configure()
+    yield configure
+    for override in reversed(overrides):
+        override.disable()
+    del apps.app_configs[config.label]
+    set_script_prefix("/")
+    reload_urls()
+
+
+@pytest.fixture
+def alice(django_user_model):
+    return django_user_model.objects.create_user("alice")
+
+
+@pytest.fixture
+def assistant(oauth, alice):
+    return Assistant(alice)
+
+
+@pytest.fixture
+def hours_ago():
+    return lambda hours: timezone.now() - timedelta(hours=hours)
