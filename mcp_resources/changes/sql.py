@@ -15,8 +15,8 @@ EXISTS = ""  # Stands for a column whose value is whether the row is there.
 _COMMENT = re.compile(r"'[^']*+'|(/\*.*?(?:\*/|\Z)|--[^\n]*+)", re.DOTALL)
 _MODIFIERS = r"(?:\s++(?:OR\s++\w++|IGNORE|LOW_PRIORITY|QUICK|ONLY|TABLE)\b){0,3}+"
 _WRITTEN = re.compile(
-    rf"\b(INSERT|REPLACE|MERGE|COPY|UPDATE|DELETE|TRUNCATE){_MODIFIERS}"
-    rf"(?:\s++INTO\b|(?:\s++\S{{1,200}}+)??\s++FROM\b{_MODIFIERS})?\s++{NAME}",
+    rf"\b(INSERT|REPLACE|MERGE|COPY|UPDATE|TRUNCATE|(DELETE)){_MODIFIERS}"
+    rf"(?(2)(?:\s++\S{{1,200}}+)??\s++FROM\b{_MODIFIERS}|(?:\s++INTO\b)?)\s++{NAME}",
     re.IGNORECASE,
 )
 _MORE_TABLES = re.compile(rf"(?:,|\bJOIN\b)\s*+{NAME}", re.IGNORECASE)
@@ -34,8 +34,9 @@ _KEYS = re.compile(
 _ASSIGNMENT = re.compile(rf"(?:^|, )({_QUOTED}) = ")
 _VALUE = r"(?:%s|NULL)"
 _CASES = re.compile(
-    rf"\(?CASE (?:WHEN \({_TABLE}\.{_QUOTED} = %s\) THEN "
-    rf"(?:{_VALUE}|\(CAST\({_VALUE} AS NUMERIC\)\)) )++ELSE NULL END(?:\)::[\w(), \[\]]++)?"
+    rf"\(?(?:CAST\()?CASE (?:WHEN \({_TABLE}\.{_QUOTED} = %s\) THEN "
+    rf"(?:{_VALUE}|\(CAST\({_VALUE} AS NUMERIC\)\)) )++ELSE NULL END"
+    r"(?:\)::[\w(), \[\]]++| AS NUMERIC\)\))?"
 )
 _THEN = re.compile(rf"THEN (?:\(CAST\()?({_VALUE})")
 
@@ -114,7 +115,7 @@ def _tables(sql: str, *, upsert: bool, returns: bool) -> Write | None:
     emptied: list[str] = []
     listed_to = 0
     for found in _WRITTEN.finditer(sql):
-        verb, names = found[1].upper(), [found[2]]
+        verb, names = found[1].upper(), [found[3]]
         if verb == "INSERT" and not upsert:
             tables.add(ADDED + table_name(names[0]))
             continue

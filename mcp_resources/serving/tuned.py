@@ -11,7 +11,9 @@ from django.core.handlers.asgi import ASGIHandler, get_script_prefix
 from django.http import HttpResponseBase
 from django.urls import Resolver404, resolve, set_script_prefix
 
+from mcp_resources.changes import publisher
 from mcp_resources.conf import conf
+from mcp_resources.methods import activity
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.serving.events import TUNED
 from mcp_resources.serving.internal import site_handler
@@ -30,6 +32,9 @@ class TunedApplication:
         self._resolves = sync_to_async(_is_endpoint, thread_sensitive=False, executor=pool)
 
     async def __call__(self, scope: JSON, receive: Any, send: Any) -> None:
+        if scope["type"] == "lifespan":
+            await _lifespan(receive, send)
+            return
         if scope["type"] != "http" or not await self._takes(scope):
             await self._django(scope, receive, send)
             return
@@ -71,6 +76,15 @@ class TunedApplication:
         response._handler_class = ASGIHandler  # type: ignore[attr-defined]
         response.close()  # Sends request_finished, on the thread that has the connections.
         return response
+
+
+async def _lifespan(receive: Any, send: Any) -> None:
+    """uvicorn ends by raising its signal again, which skips ``atexit``."""
+    while (await receive())["type"] == "lifespan.startup":
+        await send({"type": "lifespan.startup.complete"})
+    for flush in (activity.flush, publisher.flush):
+        await asyncio.to_thread(flush)
+    await send({"type": "lifespan.shutdown.complete"})
 
 
 def _is_endpoint(path: str) -> bool:

@@ -1,0 +1,3 @@
+from tests.changes.site.families import declare
+
+declare()
