@@ -138,7 +138,7 @@ class Catalog:
             if field.target and not self.families_of(field.target):
                 yield Problem(
                     "W001",
-                    f"{name!r} is left out of documents unless {field.target._meta.label} is exposed.",
+                    f"{name!r} is left out unless {field.target._meta.label} is exposed too.",
                     "Expose that model, in code or in the admin, or remove the field.",
                 )
         for name, remote, _ in family.search_fields:
@@ -150,7 +150,7 @@ class Catalog:
             if isinstance(policy, Via) and not self._reaches_a_parent(family, policy, (family,)):
                 yield Problem(
                     "W002",
-                    f"{policy!r} admits nobody unless its parent has one family that does not lead back.",
+                    f"{policy!r} admits nobody unless its parent has one family, with no loop.",
                     'Expose the parent model. If it has several families, pass family="app.name".',
                 )
 

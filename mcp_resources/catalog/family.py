@@ -215,7 +215,7 @@ class Family:
             ) from None
 
     def _spelling(self) -> None:
-        """A misspelt ``get_queryset`` or ``get_fields`` would otherwise narrow nothing, silently."""
+        """A misspelt ``get_queryset`` or ``get_fields`` would silently narrow nothing."""
         for name in sorted(set(dir(self.resource)) - {*dir(ModelResource), *self.fields}):
             if not name.startswith("_") and (close := get_close_matches(name, _OPTIONS, 1, 0.88)):
                 message = f"{name!r} is not an option, and has no effect."

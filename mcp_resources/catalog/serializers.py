@@ -99,7 +99,7 @@ def resolve_serialized(resource: ModelResource, name: str, field: Any) -> Expose
             raise Mistake(
                 "E011",
                 f"{name!r} is a relation with a custom field, so it cannot be known what it hides.",
-                "Leave it out of fields, or restate it as a method of the family that returns rows.",
+                "Leave it out of fields, or restate it as a family method that returns rows.",
             )
         return stored or from_attribute(name, field.source_attrs)
     if field.source_attrs and stored and not rest and not custom:  # noqa: SIM102

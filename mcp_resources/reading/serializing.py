@@ -130,4 +130,5 @@ def _is_same(given: Any, plain: Any) -> bool:
         return len(given) == len(plain) and all(map(_is_same, given, plain))
     if isinstance(given, Mapping):
         given = given.get("id", given.get("pk", given))
-    return str(given) == str(plain)
+    # A file's URL may be signed anew each time.
+    return str(given).partition("?")[0] == str(plain).partition("?")[0]
