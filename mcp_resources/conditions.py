@@ -1,12 +1,14 @@
 """``{"field", "op", "value"}`` as SQL, for the query tools and for the admin's row conditions."""
 
-import datetime
+import re
+import unicodedata
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Func, Q, lookups
+from django.db.models.functions import Trim
 
 from mcp_resources import typed
 from mcp_resources.protocol.errors import InvalidParams, shown
@@ -18,19 +20,21 @@ OPERATORS = (*EQUALITY, *ORDER, *TEXT)
 
 MAX_VALUES = 200
 
-_SPELLINGS = {
-    "=": "eq",
-    "==": "eq",
-    "exact": "eq",
-    "!=": "ne",
-    "<": "lt",
-    "<=": "lte",
-    ">": "gt",
-    ">=": "gte",
-    "between": "range",
-    "isnull": "is_null",
-    "icontains": "contains",
-    "startswith": "starts_with",
+SPELLINGS = {
+    spelling: op
+    for op, spellings in {
+        "eq": "= == exact iexact equals equal is",
+        "ne": "!= <> neq not_equal not_equals is_not not_in",
+        "lt": "< less_than before",
+        "lte": "<= le",
+        "gt": "> greater_than after",
+        "gte": ">= ge",
+        "range": "between",
+        "is_null": "isnull",
+        "contains": "icontains",
+        "starts_with": "startswith istartswith",
+    }.items()
+    for spelling in spellings.split()
 }
 _ORDERED = (
     models.IntegerField,
@@ -40,6 +44,66 @@ _ORDERED = (
     models.TimeField,
     models.DurationField,
 )
+
+
+class _AnyCase(lookups.Lookup):  # type: ignore[type-arg]
+    """SQLite's LIKE ignores case only in ASCII, while its REGEXP is Python's."""
+
+    pattern = "{}"
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        if self.rhs.isascii():
+            return self.as_sql(compiler, connection)
+        return compiler.compile(lookups.IRegex(self.lhs, self.pattern.format(re.escape(self.rhs))))
+
+
+class _Contains(_AnyCase, lookups.IContains):
+    pass
+
+
+class _StartsWith(_AnyCase, lookups.IStartsWith):
+    pattern = "^{}"
+
+
+class _Equals(_AnyCase, lookups.IExact):
+    pattern = r"^{}\Z"
+
+
+class _AsRead(Func):
+    """SQLite keeps decimals as floats, so after arithmetic 0.30 may be 0.30000000000000004."""
+
+    template = "%(expressions)s"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        rounded = f"ROUND(%(expressions)s, {self.output_field.decimal_places})"
+        # As text it has the 15 digits that Django reads.
+        template = f"CAST(CAST({rounded} AS TEXT) AS NUMERIC)"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+
+def as_read(field: "models.Field[Any, Any]", column: str) -> Any:
+    """The column, such that the database compares the values that a caller reads."""
+    kind = typed.stored_as(field)
+    if isinstance(kind, models.DecimalField) and kind.decimal_places is not None:
+        return _AsRead(column, output_field=kind)
+    return F(column)
+
+
+def is_plain_text(field: "models.Field[Any, Any]") -> bool:
+    """Text that is stored as it is read, unlike a phone number or an encrypted value."""
+    kind = typed.stored_as(field)
+    is_text = isinstance(kind, models.CharField | models.TextField)
+    return is_text and not hasattr(kind, "from_db_value")
+
+
+def matches_text(field: "models.Field[Any, Any]", column: str, lookup: str, text: str) -> Q:
+    """``iexact``, ``istartswith`` or ``icontains``, in any script and despite stray spaces."""
+    if not is_plain_text(field):
+        return Q((f"{column}__{lookup}", text))
+    kind = {"icontains": _Contains, "istartswith": _StartsWith, "iexact": _Equals}[lookup]
+    stored = F(column) if kind is _Contains else Trim(column)
+    spellings = dict.fromkeys((text, unicodedata.normalize("NFC", text)))
+    return reduce(or_, (Q(kind(stored, spelling)) for spelling in spellings))
 
 
 def operators_for(field: "models.Field[Any, Any]") -> tuple[str, ...]:
@@ -56,8 +120,8 @@ def operators_for(field: "models.Field[Any, Any]") -> tuple[str, ...]:
 
 
 def operator(written: Any, name: str, allowed: tuple[str, ...]) -> str:
-    op = str(written).strip().lower()
-    op = _SPELLINGS.get(op, op)
+    op = typed.folded(written).replace(" ", "_")
+    op = SPELLINGS.get(op, op)
     if op not in allowed:
         raise InvalidParams(
             f'{shown(written)} is not an operator for "{name}". Use: {", ".join(allowed)}.'
@@ -69,47 +133,66 @@ def wants_null(name: str, value: Any) -> bool:
     return value is None or bool(typed.parse(models.BooleanField(), name, value))
 
 
+def _as_list(value: Any) -> Any:
+    is_text = isinstance(value, str) and value.lstrip().startswith("[")
+    return typed.from_json(value, "value") if is_text else value
+
+
 def values_of(name: str, op: str, value: Any) -> list[Any]:
-    if op != "in":
+    """What "eq", "ne" or "in" compares with."""
+    value = _as_list(value) if op == "in" else value
+    if not isinstance(value, list):
+        if op == "in" and isinstance(value, str) and "," in value:
+            raise InvalidParams(f'"in" needs a list for "{name}", such as ["a", "b"].')
         return [value]
-    values = value if isinstance(value, list) else [value]
-    if len(values) > MAX_VALUES:
-        raise InvalidParams(f'"in" takes at most {MAX_VALUES} values for "{name}".')
-    return values
+    if op == "eq" and len(value) != 1:
+        raise InvalidParams(f'"eq" takes one value for "{name}". For any of several, use "in".')
+    if len(value) > MAX_VALUES:
+        raise InvalidParams(f'"{op}" takes at most {MAX_VALUES} values for "{name}".')
+    return value
 
 
-def condition(field: "models.Field[Any, Any]", name: str, written: Any, value: Any) -> Q:
+def condition(
+    field: "models.Field[Any, Any]", name: str, written: Any, value: Any, column: str = ""
+) -> Q:
     """Raises InvalidParams with the way to correct it."""
     op = operator(written, name, operators_for(field))
-    column = field.attname
-    null = Q(**{f"{column}__isnull": True})
+    column = column or field.attname
+    null = Q((f"{column}__isnull", True))
     if op == "is_null":
         return null if wants_null(name, value) else ~null
     if op in TEXT:
         text = typed.parse(models.TextField(), name, value)
-        return Q(**{f"{column}__{'icontains' if op == 'contains' else 'istartswith'}": text})
+        return matches_text(field, column, "icontains" if op == "contains" else "istartswith", text)
     if op == "range":
-        if not isinstance(value, list) or len(value) != 2:
-            raise InvalidParams(f'"range" needs [lowest, highest] for "{name}", both included.')
-        return condition(field, name, "gte", value[0]) & condition(field, name, "lte", value[1])
+        return _between(field, name, column, _as_list(value))
     if op in ORDER:
-        return _compared(field, op, typed.parse(field, name, value))
-    options = [
-        null if item is None else _compared(field, "exact", typed.parse(field, name, item))
-        for item in values_of(name, op, value)
-    ]
-    matches = reduce(or_, options) if options else Q(pk__in=[])
-    return ~matches if op == "ne" else matches
+        return _compared(field, column, op, typed.parse(field, name, value, bound=True))
+    values = values_of(name, op, value)
+    parsed = [typed.parse(field, name, item) for item in values if item is not None]
+    matches = reduce(or_, (_compared(field, column, "exact", one) for one in parsed), Q(pk__in=[]))
+    if op == "ne":  # Null differs from every value, though SQL will not say so.
+        return ~matches & ~null if None in values else ~matches | null
+    return matches | null if None in values else matches
 
 
-def _compared(field: "models.Field[Any, Any]", lookup: str, value: Any) -> Q:
-    column, kind = field.attname, typed.stored_as(field)
-    if isinstance(kind, models.DateTimeField) and not isinstance(value, datetime.datetime):
-        # A bare date means that whole day.
-        start, end = (
-            typed.localised(datetime.datetime.combine(day, datetime.time()))
-            for day in (value, value + datetime.timedelta(days=1))
-        )
+def _between(field: "models.Field[Any, Any]", name: str, column: str, ends: Any) -> Q:
+    how = f'"range" needs [lowest, highest] for "{name}", both included.'
+    if not isinstance(ends, list) or len(ends) != 2 or ends == [None, None]:
+        raise InvalidParams(how)
+    low, high = (None if end is None else typed.parse(field, name, end, bound=True) for end in ends)
+    if type(low) is type(high) and not isinstance(low, str):  # Text sorts as the database says.
+        backwards = low.first >= high.following if isinstance(low, typed.Days) else low > high
+        if backwards:
+            raise InvalidParams(f"{how} Swap them.")
+    bounds = (("gte", low), ("lte", high))
+    return Q(*(_compared(field, column, op, end) for op, end in bounds if end is not None))
+
+
+def _compared(field: "models.Field[Any, Any]", column: str, lookup: str, value: Any) -> Q:
+    kind = typed.stored_as(field)
+    if isinstance(value, typed.Days):
+        start, end = map(typed.midnight, value) if isinstance(kind, models.DateTimeField) else value
         bounds = {
             "exact": {"gte": start, "lt": end},
             "lt": {"lt": start},
@@ -118,7 +201,8 @@ def _compared(field: "models.Field[Any, Any]", lookup: str, value: Any) -> Q:
             "gte": {"gte": start},
         }[lookup]
         return Q(**{f"{column}__{name}": bound for name, bound in bounds.items()})
-    is_text = isinstance(kind, models.CharField | models.TextField)
-    if lookup == "exact" and is_text and not (field.choices or field.is_relation):
-        lookup = "iexact"
-    return Q(**{f"{column}__{lookup}": value})
+    if lookup == "exact" and is_plain_text(field) and not (field.choices or field.is_relation):
+        return matches_text(field, column, "iexact", value)
+    if isinstance(stored := as_read(field, column), _AsRead):
+        return Q(kind.get_lookup(lookup)(stored, value))  # type: ignore[misc]
+    return Q((f"{column}__{lookup}", value))

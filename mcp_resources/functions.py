@@ -38,6 +38,7 @@ class Function:
     annotations: Mapping[str, bool] = field(default_factory=dict)
     using: str = DEFAULT_DB_ALIAS
     stored: bool = False  # Written in the admin, so it runs none of the site's code.
+    synonyms: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def template(self) -> Template:
@@ -55,7 +56,8 @@ class Function:
         holder = type("Arguments", (), {"__annotations__": written})
         hints = get_type_hints(holder, inspect.unwrap(self.body).__globals__, include_extras=True)
         return Signature(
-            (p.name, hints.get(p.name, str), _default(p.default)) for p in parameters[1:]
+            [(p.name, hints.get(p.name) or _kind(p), _default(p)) for p in parameters[1:]],
+            self.synonyms,
         )
 
     def entry(self) -> dict[str, Any]:
@@ -68,13 +70,19 @@ class Function:
         return body(request, **arguments)
 
 
-def _default(value: Any) -> Any:
-    return msgspec.NODEFAULT if value is inspect.Parameter.empty else value
+def _default(parameter: inspect.Parameter) -> Any:
+    return msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default
+
+
+def _kind(parameter: inspect.Parameter) -> type:
+    """The type of an argument that has no annotation."""
+    kind = type(parameter.default)
+    return kind if kind in (bool, int, float) else str
 
 
 def _recorder(
     kind: Literal["resource", "prompt", "tool"],
-    policy: Policy,
+    policy: Any,  # The system checks report one that is missing.
     name: str | None,
     title: str | None,
     description: str | None,
@@ -92,7 +100,7 @@ def _recorder(
 def resource(
     uri: str,
     *,
-    policy: Policy,
+    policy: Policy | None = None,
     name: str | None = None,
     title: str | None = None,
     description: str | None = None,
@@ -120,7 +128,7 @@ def resource(
 
 def prompt(
     *,
-    policy: Policy,
+    policy: Policy | None = None,
     name: str | None = None,
     title: str | None = None,
     description: str | None = None,
@@ -132,7 +140,7 @@ def prompt(
 
 def tool(
     *,
-    policy: Policy,
+    policy: Policy | None = None,
     name: str | None = None,
     title: str | None = None,
     description: str | None = None,

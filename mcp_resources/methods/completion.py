@@ -1,15 +1,18 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import islice
-from typing import Any
 
+from mcp_resources import typed
+from mcp_resources.conf import conf
 from mcp_resources.functions import Function
+from mcp_resources.methods.blocks import explained
 from mcp_resources.methods.context import Context
 from mcp_resources.methods.prompts import find_prompt, takes_resource
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import InvalidParams, shown
 from mcp_resources.protocol.jsonrpc import JSON, Call
 from mcp_resources.reading import finding, links
-from mcp_resources.reading.finding import MAX_COMPLETIONS
+from mcp_resources.reading.finding import MAX_COMPLETIONS, Offer
+from mcp_resources.reading.projection import linked
 from mcp_resources.reading.reader import Reader
 
 
@@ -21,15 +24,13 @@ def complete(context: Context, call: Call) -> JSON:
     for key, value in known.items():
         jsonrpc.checked_text(value, shown(key))
 
-    more = False
     if ref.get("type") == "ref/prompt":
         prompt = find_prompt(reader, jsonrpc.text(ref, "name"))
-        found = _of_function(reader, prompt, name, text, known)
+        values, more = _of_function(reader, prompt, name, text, known)
     elif ref.get("type") == "ref/resource":
-        found, more = _of_template(reader, jsonrpc.text(ref, "uri"), name, text, known)
+        values, more = _of_template(reader, jsonrpc.text(ref, "uri"), name, text, known)
     else:
         raise InvalidParams('ref.type must be "ref/prompt" or "ref/resource".')
-    values = [str(value) for value in islice(found, MAX_COMPLETIONS + 1)]
     more = more or len(values) > MAX_COMPLETIONS
     total = {} if more else {"total": len(values)}
     return {"completion": {"values": values[:MAX_COMPLETIONS], **total, "hasMore": more}}
@@ -37,10 +38,10 @@ def complete(context: Context, call: Call) -> JSON:
 
 def _of_template(
     reader: Reader, template: str, name: str, text: str, known: Mapping[str, str]
-) -> tuple[Iterable[Any], bool]:
+) -> Offer:
     function = reader.catalog.resources.get(template)
     if function and reader.may_use(function):
-        return _of_function(reader, function, name, text, known), False
+        return _of_function(reader, function, name, text, known)
     for family in reader.catalog.families.values():
         own = template == family.resource.uri
         is_row = own or template == f"{family.uri}/{family.key.template}"
@@ -48,21 +49,35 @@ def _of_template(
             continue
         access = reader.access(family)
         if access and (not own or links.shows_own_uri(access, access.fields)):
-            return (
-                finding.complete_variable(access, own, name, text, known) if is_row else ((), False)
-            )
+            if not is_row:
+                return Offer([])
+            return finding.complete_variable(reader, access, own, name, text, known)
     raise InvalidParams(f"Unknown template {shown(template)}. resources/templates/list has them.")
 
 
 def _of_function(
     reader: Reader, function: Function, name: str, text: str, known: Mapping[str, str]
-) -> Iterable[Any]:
+) -> Offer:
     if name in function.complete:
-        return function.complete[name](reader.request, text, known)
+        return _from_completer(reader, function, name, text, known)
     if name not in function.signature.types:
         names = ", ".join(function.signature.types) or "none"
         raise InvalidParams(f"Unknown argument {shown(name)}. The arguments are: {names}.")
     if function.kind == "prompt" and takes_resource(function, name):
         return finding.complete_uri(reader, text.strip())
-    typed = text.strip().casefold()
-    return [one for one in function.signature.choices(name) if typed in str(one).casefold()]
+    choices = map(str, function.signature.choices(name))
+    return Offer([choice for choice in choices if typed.folded(text) in typed.folded(choice)])
+
+
+def _from_completer(
+    reader: Reader, function: Function, name: str, text: str, known: Mapping[str, str]
+) -> Offer:
+    try:
+        found = function.complete[name](reader.request, text, known)
+        # A row becomes its URI, or nothing if it is hidden: its __str__ may hold hidden fields.
+        values = linked(reader, list(islice(found, conf.MAX_SCANNED)))
+    except Exception as error:
+        if explained(error):
+            return Offer([])
+        raise
+    return Offer([str(one.get("uri", one) if isinstance(one, dict) else one) for one in values])

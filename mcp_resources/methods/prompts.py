@@ -1,12 +1,9 @@
-from typing import Annotated, Any, get_args, get_origin
-
-from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
-from django.http import Http404
+from typing import Any, get_args
 
 from mcp_resources import uris
 from mcp_resources.content import Embedded, Message, ResourceURI
 from mcp_resources.functions import Function
-from mcp_resources.methods.blocks import block
+from mcp_resources.methods.blocks import block, explained
 from mcp_resources.methods.context import Context
 from mcp_resources.methods.resources import one_page
 from mcp_resources.protocol import jsonrpc
@@ -14,11 +11,15 @@ from mcp_resources.protocol.errors import InvalidParams, shown
 from mcp_resources.protocol.jsonrpc import JSON, Call
 from mcp_resources.reading.reader import Reader
 
+MAX_RESOURCES = 20
+
 
 def list_prompts(context: Context, call: Call) -> JSON:
     reader = context.reader
     usable = filter(reader.may_use, reader.catalog.prompts.values())
-    return one_page(call, "prompts", [_entry(prompt) for prompt in usable])
+    return one_page(
+        call, "prompts", [_entry(prompt) for prompt in sorted(usable, key=lambda one: one.name)]
+    )
 
 
 def _entry(prompt: Function) -> JSON:
@@ -39,32 +40,42 @@ def find_prompt(reader: Reader, name: str) -> Function:
 
 
 def takes_resource(prompt: Function, name: str) -> bool:
-    kind = prompt.signature.types[name]
-    kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
-    return ResourceURI in (kind, *get_args(kind)) or name.rpartition("_")[2] == "uri"
+    return _holds_uris(prompt.signature.types[name]) or name.rpartition("_")[2] == "uri"
+
+
+def _holds_uris(kind: Any) -> bool:
+    return kind is ResourceURI or any(map(_holds_uris, get_args(kind)))
 
 
 def get_prompt(context: Context, call: Call) -> JSON:
     reader = context.reader
     prompt = find_prompt(reader, jsonrpc.text(call.params, "name"))
     given = jsonrpc.mapping(call.params, "arguments")
-    # Clients send "" for an optional argument that was left blank.
-    required = prompt.signature.required
-    arguments = prompt.signature.bind({n: v for n, v in given.items() if v != "" or n in required})
+    # Clients send "" for an argument that was left blank.
+    arguments = prompt.signature.bind({n: v for n, v in given.items() if str(v).strip()})
+    named: list[str] = []
 
-    messages: list[Any] = []
-    for name, value in arguments.items():
-        if isinstance(value, str) and (value or name in required):  # noqa: SIM102
-            if takes_resource(prompt, name) or _is_resource(reader, value):
-                arguments[name] = jsonrpc.checked_text(value.strip(), name)
-                # Read before the function runs, which must never see a URI that is hidden.
-                messages.append(_message(reader, Embedded(arguments[name])))
+    def checked(name: str, value: Any) -> Any:
+        if type(value) in (list, tuple, set, frozenset):
+            return type(value)(checked(name, item) for item in value)
+        is_text = isinstance(value, str) and value
+        if is_text and (takes_resource(prompt, name) or _is_resource(reader, value)):
+            named.append(value := jsonrpc.checked_text(value.strip(), name))
+        return value
+
+    arguments = {name: checked(name, value) for name, value in arguments.items()}
+    if len(named) > MAX_RESOURCES:
+        raise InvalidParams(f"A prompt takes at most {MAX_RESOURCES} resources.")
+    # Read before the function runs, which must never see a URI that is hidden.
+    messages = [_message(reader, Embedded(uri)) for uri in dict.fromkeys(named)]
     try:
         returned = prompt(context.request, arguments)
-    except (Http404, ObjectDoesNotExist, PermissionDenied):
-        raise InvalidParams("The arguments name something that does not exist.") from None
-    for item in returned if isinstance(returned, list | tuple) else [returned]:
-        message = _message(reader, item)
+    except Exception as error:
+        if reason := explained(error):
+            raise InvalidParams(reason) from None
+        raise
+    items = returned if isinstance(returned, list | tuple) else [returned]
+    for message in (_message(reader, item) for item in items if item is not None):
         if message["content"]["type"] != "resource" or message not in messages:
             messages.append(message)
     about = {"description": str(prompt.description)} if prompt.description else {}

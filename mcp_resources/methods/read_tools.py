@@ -1,16 +1,20 @@
 """The five built-in tools: for assistants that show their model nothing but tools."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from django.http import HttpRequest
 from msgspec import UNSET, Meta, Struct
 
 from mcp_resources import conditions
+from mcp_resources.changes import served
 from mcp_resources.content import Embedded, Image
 from mcp_resources.functions import Function
 from mcp_resources.policies import Public
 from mcp_resources.protocol import jsonrpc
-from mcp_resources.reading import aggregates, finding, queries, schema
+from mcp_resources.reading import aggregates, finding, fitting, queries, schema
+from mcp_resources.reading.contents import size
+from mcp_resources.reading.documents import PAGE_SIZE
 from mcp_resources.reading.reader import Reader
 
 
@@ -20,17 +24,20 @@ class JSONText(str):
     __slots__ = ()
 
 
+_MAX_RESULT = 39_800
+_PART = re.compile(r"(.+)#from=([0-9]{1,9})")
 _SCALARS = [{"type": kind} for kind in ("string", "number", "boolean", "null")]
 
 
 class Filter(Struct, forbid_unknown_fields=True):
-    field: str
+    field: Annotated[str, Meta(description='A field from describe, or "pk" for the row\'s key.')]
     op: Annotated[str, Meta(extra_json_schema={"enum": list(conditions.OPERATORS)})] = "eq"
     value: Annotated[
         Any,
         Meta(
             description='A list for "in", [lowest, highest] for "range", true or false for '
-            '"is_null". For a link, its URI or key. Dates are YYYY-MM-DD.',
+            '"is_null". Text ignores case. A date is YYYY-MM-DD, or a whole YYYY-MM or YYYY. For '
+            'a link, the row\'s URI or key, or with "contains" part of its title.',
             extra_json_schema={
                 "anyOf": [*_SCALARS, {"type": "array", "items": {"anyOf": _SCALARS}}]
             },
@@ -52,7 +59,8 @@ def describe(
     family: Annotated[str, Meta(description="One family, or leave it out for all.")] = "",
 ) -> Any:
     """List the families (kinds of row) that you may read, with their fields, types, choices,
-    links and filter operators ("ops"). Call this before query or aggregate."""
+    links and filter operators ("ops"; a field with none can only be read). Call this before
+    query or aggregate."""
     return schema.describe(_reader(request), family=family)
 
 
@@ -60,8 +68,9 @@ def search(
     request: HttpRequest,
     query: Annotated[str, Meta(description="Words that must all occur. Quote a phrase.")],
 ) -> Any:
-    """Search every family by words. Pass a result's id to fetch to read it. "more" has URIs
-    to fetch for further matches."""
+    """Search every family by a few keywords, not by a question. Pass a result's id to fetch to
+    read it. "more" has URIs to fetch for further matches, and "failed" the families that could
+    not be searched. To select by date, amount or status, use query."""
     return finding.find(_reader(request), query)
 
 
@@ -69,18 +78,25 @@ def fetch(
     request: HttpRequest,
     id: Annotated[str, Meta(description='A URI from a result, a link or a "next".')],
 ) -> Any:
-    """Read one resource by its URI: a row, a collection, a file, or the rest of a cut field."""
-    uri = jsonrpc.checked_text(id, "id")
-    contents = _reader(request).read(uri)
-    is_text = isinstance(contents.data, str)
+    """Read one resource by its URI: a row, a collection, a file, or the rest of a cut field.
+    If the text is cut, metadata has "next": fetch that for the rest."""
+    asked = jsonrpc.checked_text(id, "id").strip()
+    uri, start = found.groups() if (found := _PART.fullmatch(asked)) else (asked, "0")
+    contents = served.read(_reader(request), uri)
+    metadata = {"mimeType": contents.mime_type}
     document = {
-        "id": uri,
+        "id": asked,
         "title": contents.title,
-        "text": contents.data if is_text else f"A file of {len(contents.data)} bytes, attached.",
+        "text": f"A file of {len(contents.data)} bytes, attached.",
         "url": contents.url or uri,
-        "metadata": {"mimeType": contents.mime_type},
+        "metadata": metadata,
     }
     if isinstance(contents.data, str):
+        # Quoted once more here, even a document that fits on its own may not.
+        rest = contents.data[int(start) :]
+        document["text"] = text = fitting.head(rest, _MAX_RESULT - size(document) - len(uri))
+        if len(text) < len(rest):
+            metadata["next"] = f"{uri}#from={int(start) + len(text)}"
         return document
     if contents.mime_type in ("image/png", "image/jpeg", "image/gif", "image/webp"):
         return [document, Image(contents.data, contents.mime_type)]
@@ -93,18 +109,20 @@ def query(
     filters: Filters = (),
     search: Search = "",
     order_by: Annotated[
-        tuple[str, ...], Meta(description='Fields; "-name" descends. Nulls come last.')
+        tuple[str, ...],
+        Meta(description='Fields; "-name" descends. Nulls come last. Default: "-pk".'),
     ] = (),
     fields: Annotated[
         tuple[str, ...], Meta(description="Fields to return. By default, the short ones.")
     ] = (),
-    limit: Annotated[int, Meta(ge=1, le=100, description="Rows in a page.")] = 25,
+    limit: Annotated[int, Meta(ge=1, description="Rows in a page, up to 100.")] = 25,
     cursor: Annotated[
         str, Meta(description="A result's next_cursor, with the same other arguments.")
     ] = "",
 ) -> Any:
     """List the rows of one family, filtered and ordered, a page at a time. There are more rows
-    while the result has next_cursor. For counts and totals use aggregate."""
+    while the result has next_cursor, even after an empty page. For counts and totals use
+    aggregate."""
     return JSONText(
         queries.query(
             _reader(request),
@@ -113,7 +131,7 @@ def query(
             search=search,
             order_by=order_by,
             fields=fields,
-            limit=limit,
+            limit=min(limit, PAGE_SIZE),
             cursor=cursor,
         )
     )
@@ -132,7 +150,9 @@ def aggregate(
     ] = UNSET,  # type: ignore[assignment]
 ) -> Any:
     """Count the rows of one family, or take the sum, average, minimum or maximum of a field,
-    over all the rows that match. Optionally per value of a field, or per day, month or year."""
+    over all the rows that match. Optionally per value of a field, or per day, month or year:
+    for monthly totals, set group_by to a date field and period to "month". Only groups that
+    have rows are listed. Decimals come as exact strings."""
     return aggregates.aggregate(
         _reader(request),
         family=family,
@@ -152,6 +172,24 @@ _HINTS = {
     "openWorldHint": False,
 }
 
+_SYNONYMS = conditions.SPELLINGS | {
+    "avg": "average",
+    "mean": "average",
+    "min": "minimum",
+    "max": "maximum",
+    "total": "sum",
+    "daily": "day",
+    "monthly": "month",
+    "yearly": "year",
+    "operator": "op",
+    "filter": "filters",
+    "orderby": "order_by",
+    "sort": "order_by",
+    "groupby": "group_by",
+    "next_cursor": "cursor",
+    "uri": "id",
+}
+
 TOOLS = {
     body.__name__: Function(
         "tool",
@@ -161,6 +199,7 @@ TOOLS = {
         title,
         " ".join((body.__doc__ or "").split()),
         annotations=_HINTS,
+        synonyms=_SYNONYMS,
     )
     for body, title in (
         (aggregate, "Count and total rows"),

@@ -2,17 +2,15 @@ import logging
 from typing import Any
 
 import msgspec
-from django.core.exceptions import ObjectDoesNotExist, PermissionDenied, ValidationError
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import DataError, InterfaceError, OperationalError, transaction
 from django.db.models import Model
-from django.http import Http404
 from django.utils.functional import Promise
 
 from mcp_resources.conf import conf
 from mcp_resources.content import ToolError
 from mcp_resources.functions import Function
 from mcp_resources.methods import read_tools
-from mcp_resources.methods.blocks import CONTENT, block, text_block
+from mcp_resources.methods.blocks import CONTENT, block, explained, text_block
 from mcp_resources.methods.context import Context
 from mcp_resources.methods.resources import one_page
 from mcp_resources.protocol import jsonrpc
@@ -38,15 +36,15 @@ def list_tools(context: Context, call: Call) -> JSON:
 
 def call_tool(context: Context, call: Call) -> JSON:
     reader = context.reader
-    name = jsonrpc.text(call.params, "name")
+    name = jsonrpc.text(call.params, "name").strip()
     given = jsonrpc.mapping(call.params, "arguments")
-    built_in = read_tools.TOOLS.get(name)
-    tool = built_in or reader.catalog.tools.get(name)
-    if tool is None or not (built_in or reader.may_use(tool)):
+    built_in = read_tools.TOOLS.get(name.lower())
+    tool = reader.catalog.tools.get(name) or built_in
+    if tool is None or not (tool is built_in or reader.may_use(tool)):
         raise InvalidParams(f"Unknown tool {shown(name)}. tools/list has the names.")
     try:
         arguments = tool.signature.bind(given)
-        if not built_in:
+        if tool is not built_in:
             return _call_site_tool(reader, tool, arguments)
         with Deadline():
             return _result(reader, tool(reader.request, arguments))
@@ -57,28 +55,39 @@ def call_tool(context: Context, call: Call) -> JSON:
     except ProtocolError as error:
         # As a result, so that the model sees it and can correct its call.
         return _error(error.message)
+    except DataError:
+        logger.warning("The database refused a value in a call of %s.", name, exc_info=True)
+        return _error("A value or a total is out of the database's range. Change the filters.")
 
 
 def _call_site_tool(reader: Reader, tool: Function, arguments: dict[str, Any]) -> JSON:
+    committed: list[JSON] = []
     try:
         # The result is made inside, so that an error always means that nothing was changed.
         with transaction.atomic(using=tool.using):
+            transaction.on_commit(lambda: committed.append(result), using=tool.using)
             value = tool(reader.request, arguments)
+            if transaction.get_rollback(using=tool.using):
+                raise RuntimeError("The tool returned, but its transaction has to be rolled back.")
             result = _result(Reader(reader.request), value)
             if len(jsonrpc.encode(result)) > 2 * conf.MAX_FILE_BYTES:
                 raise ToolError("The result is too large to send.")
             return result
-    except ToolError as error:
-        return _error(str(error))
-    except ValidationError as error:
-        return _error(" ".join(error.messages))
-    except (Http404, ObjectDoesNotExist, PermissionDenied):
-        return _error("That does not exist, or you may not use it.")
-    except (ProtocolError, OperationalError, InterfaceError):
-        raise
-    except Exception:
-        logger.exception("The tool %s failed.", tool.name)
-        return _error("The tool failed. The site's log has the cause.")
+    except Exception as error:
+        if not committed:
+            return _refusal(tool, error)
+        # Told of a failure, the model would do it all again.
+        logger.exception("An on_commit callback of the tool %s failed.", tool.name)
+        return committed[0]
+
+
+def _refusal(tool: Function, error: Exception) -> JSON:
+    if message := explained(error):
+        return _error(message)
+    if isinstance(error, ProtocolError | OperationalError | InterfaceError):
+        raise error
+    logger.error("The tool %s failed.", tool.name, exc_info=error)
+    return _error("The tool failed, and changed nothing. The site's log has the cause.")
 
 
 def _error(message: str) -> JSON:
@@ -93,7 +102,7 @@ def _result(reader: Reader, value: Any) -> JSON:
         return {"content": [text_block("Done.")]}
     is_mixed = isinstance(value, list | tuple) and any(isinstance(v, CONTENT) for v in value)
     result: JSON = {"content": []}
-    for item in value if is_mixed else [value]:
+    for item in [one for one in value if one is not None] if is_mixed else [value]:
         if isinstance(item, (str, Promise, Model, *CONTENT)):
             result["content"].append(block(reader, item))
             continue

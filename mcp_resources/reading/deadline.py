@@ -25,9 +25,24 @@ _lock = threading.Lock()
 _watchdog: threading.Thread | None = None
 
 
+def check() -> None:
+    """Stop, if this thread's call has run out of time."""
+    thread = threading.get_ident()
+    if any(one.passed and one.thread == thread for one in _running.copy()):
+        raise _timed_out()
+
+
+def _timed_out() -> TimedOut:
+    return TimedOut(
+        f"The query ran past the limit of {conf.QUERY_SECONDS:g} s and was cancelled. "
+        "Narrow it with filters, or ask for less."
+    )
+
+
 class Deadline:
     def __enter__(self) -> None:
         self.passed = False
+        self.thread = threading.get_ident()
         if conf.QUERY_SECONDS is not None:
             self.at = time.monotonic() + conf.QUERY_SECONDS
             self.connections = [connections[alias] for alias in connections]
@@ -43,10 +58,7 @@ class Deadline:
             with self.lock:  # So that no cancellation can land on a later query.
                 _running.remove(self)
         if self.passed:
-            raise TimedOut(
-                f"The query ran past the limit of {conf.QUERY_SECONDS:g} s and was cancelled. "
-                "Narrow it with filters, or ask for less."
-            ) from None
+            raise _timed_out() from None
 
     def enforce(self) -> None:
         with self.lock:

@@ -1,73 +1,117 @@
 """Finding rows by words: across families for the search tool, and for completion."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from operator import and_, or_
+from typing import NamedTuple, TypeVar
 
 from django.db.models import F, Q
 
-from mcp_resources import uris
-from mcp_resources.catalog.fields import Kind
+from mcp_resources import conditions, uris
 from mcp_resources.catalog.keys import key_text, key_value
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.protocol.jsonrpc import JSON
-from mcp_resources.reading import links, paging, search
-from mcp_resources.reading.access import Access
+from mcp_resources.reading import across, links, paging, search
+from mcp_resources.reading.access import Access, Rows
+from mcp_resources.reading.contents import MAX_CHARACTERS, size
 from mcp_resources.reading.paging import Ordering, Selection
 from mcp_resources.reading.projection import project
 from mcp_resources.reading.reader import Reader
+from mcp_resources.reading.relations import NOTHING
 
 MAX_RESULTS = 50
 MAX_COMPLETIONS = 100
 
+_ROOM_FOR_NOTES = 4000
+_KEYS_AT_ONCE = 128
+
+T = TypeVar("T")
+
+
+class Offer(NamedTuple):
+    values: list[str]
+    more: bool = False
+
+
+def _in_turns(lists: Iterable[list[T]]) -> list[T]:
+    """So that no family crowds out the others."""
+    return [item for turn in zip_longest(*lists) for item in turn if item is not None]
+
+
+def _fitting(items: list[T], room: int) -> list[T]:
+    sizes = accumulate(size(item) + 1 for item in items)
+    return [item for item, taken in zip(items, sizes, strict=True) if taken <= room]
+
 
 def find(reader: Reader, text: str) -> JSON:
-    """The newest matches of each family, taken in turns so that none crowds out the others."""
     if not search.words(text):
         raise InvalidParams('"query" is empty. Give some words, or list rows with the query tool.')
-    found = []
-    for access in filter(search.can_search, reader.accesses()):
-        with_url = access.family.resource.with_url
-        selection = search.matching(reader, access, text)
-        names = links.title_names(access)
-        page = paging.scan(access, names, MAX_RESULTS, None, selection, instances=with_url)
-        found.append((access, page, project(reader, access, page.rows, (), urls=True)))
-    turns = zip_longest(*(hits for _, _, hits in found))
-    hits = [hit for turn in turns for hit in turn if hit][:MAX_RESULTS]
-    result: JSON = {
-        # ChatGPT cites only a result that has a url.
-        "results": [
-            {"id": h["uri"], "title": h["title"], "url": h.get("url", h["uri"])} for h in hits
-        ]
+    outcomes = list(across.each_family(reader, lambda access: _hits(reader, access, text)))
+    found = [(access, *outcome) for access, outcome in outcomes if outcome]
+    results = _in_turns(hits for _, hits, _ in found)[:MAX_RESULTS]
+    results = _fitting(results, MAX_CHARACTERS - 2 * _ROOM_FOR_NOTES)
+    listed = set(map(id, results))
+    notes = {
+        "more": [
+            uris.with_query(access.family.uri, search=text.strip())
+            for access, hits, more in found
+            if more or not listed.issuperset(map(id, hits))
+        ],
+        "failed": [access.family.name for access, outcome in outcomes if not outcome],
     }
-    listed = set(map(id, hits))
-    more = [
-        uris.with_query(access.family.uri, search=text.strip())
-        for access, page, own in found
-        if page.next or not listed.issuperset(map(id, own))
-    ]
-    return result | {"more": more[:MAX_RESULTS]} if more else result
+    return {"results": results} | {k: _fitting(v, _ROOM_FOR_NOTES) for k, v in notes.items() if v}
 
 
-def _typed_so_far(access: Access, text: str, path: str | None) -> Selection:
-    """Rows whose title has these words, or whose ``path`` starts with them."""
-    options, used = [], frozenset[str]()
-    if terms := search.words(text):
-        title = access.family.fields.get(access.family.title_field or "")
-        if title and title.kind is Kind.VALUE and title.name in access.steady:
-            used = frozenset({title.name})
-            options.append(reduce(and_, (Q((f"{title.columns[0]}__icontains", t)) for t in terms)))
-        if path:
-            options.append(Q(mcp_variable__istartswith=text.strip()))
-    condition = reduce(or_, options, Q(pk__in=[])) if terms else Q()
-    return Selection(condition, {"mcp_variable": F(path)} if path else {}, used=used)
+def _hits(reader: Reader, access: Access, text: str) -> tuple[list[JSON], bool]:
+    """A family's best or newest matches, and whether it has more."""
+    if not search.can_search(access):
+        return [], False
+    selection, ranking = search.ranked(reader, access, text)
+    names, with_url = links.title_names(access), access.family.resource.with_url
+    if ranking is None:
+        page = paging.scan(access, names, MAX_RESULTS, None, selection, instances=with_url)
+        rows, more = page.rows, page.next is not None
+    else:
+        rows = Rows((), {})
+        for start in range(0, len(ranking), _KEYS_AT_ONCE):
+            if len(rows) <= MAX_RESULTS:
+                keys = ranking[start : start + _KEYS_AT_ONCE]
+                part = access.by_values("pk", keys, names, instances=with_url)
+                places = {
+                    key: at
+                    for at, key in enumerate(part.keys)
+                    if not part.fields or selection.used <= part.fields[at]
+                }
+                rows += part.take(places[key] for key in keys if key in places)
+        rows, more = rows.take(range(min(len(rows), MAX_RESULTS))), len(rows) > MAX_RESULTS
+    # ChatGPT cites only a result that has a url.
+    return [
+        {"id": hit["uri"], "title": hit["title"], "url": hit.get("url", hit["uri"])}
+        for hit in project(reader, access, rows, (), urls=True)
+    ], more
+
+
+def _typed_so_far(reader: Reader, access: Access, text: str, start: Q = NOTHING) -> Selection:
+    """Rows whose title has these words, or that meet ``start``."""
+    terms = search.words(text.strip().strip('"'))
+    if not terms:
+        return Selection(Q())
+    if title := search.title_of(access):
+        words = (
+            conditions.matches_text(title.field, title.columns[0], "icontains", t) for t in terms
+        )
+        return Selection(reduce(and_, words) | start, used=frozenset({title.name}))
+    if search.searched_fields(access):  # The title is computed, most likely from these.
+        found = search.in_fields(reader, access, terms)
+        return Selection(or_(found.condition, start), used=found.used)
+    return Selection(start)
 
 
 def complete_variable(
-    access: Access, own_uri: bool, name: str, text: str, known: Mapping[str, str]
-) -> tuple[list[str], bool]:
-    """Values for a variable of a family's template, and whether there are more."""
+    reader: Reader, access: Access, own_uri: bool, name: str, text: str, known: Mapping[str, str]
+) -> Offer:
+    """Values for a variable of a family's template."""
     family = access.family
     fields = dict(zip(family.key.variables, family.key.fields, strict=True))
     roots: frozenset[str] = frozenset()
@@ -75,41 +119,60 @@ def complete_variable(
         fields, roots = family.own_uri.fields, family.own_uri.roots & family.declared
     if name not in fields:
         raise InvalidParams(f"The template's variables are: {', '.join(fields)}.")
-    selection = _typed_so_far(access, text, name)
+    if not roots <= access.fields:
+        return Offer([])
+    start = conditions.matches_text(fields[name], "mcp_variable", "istartswith", text.strip())
+    selection = _typed_so_far(reader, access, text, start)
+    selection.annotations = {"mcp_variable": F(name)}
+    selection.used |= roots
     try:
         for other in fields.keys() & known.keys() - {name}:
-            if known[other]:
-                value = key_value(fields[other], known[other].removeprefix("~"))
+            if given := known[other].strip():
+                value = key_value(fields[other], given.removeprefix("~"))
                 selection.condition = Q((other, value)) & (selection.condition or Q())
     except ValueError:
-        return [], False
-    selection.used |= roots
-    if not roots <= access.fields:
-        return [], False
+        return Offer([])
     if name == "pk":
         page = paging.scan(access, (), MAX_COMPLETIONS, None, selection)
         values, more = list(page.rows.keys), page.next is not None
     elif access.rule.judge:
         selection.order = [Ordering("mcp_variable", fields[name], False, nullable=True)]
         page = paging.scan(access, (), 10 * MAX_COMPLETIONS, None, selection)
-        values, more = (
-            list(dict.fromkeys(page.rows.columns.get("mcp_variable", ()))),
-            bool(page.next),
-        )
+        values = list(dict.fromkeys(page.rows.columns.get("mcp_variable", ())))
+        more = page.next is not None
     else:
         rows = access.rows().annotate(**selection.annotations).filter(selection.condition or Q())
-        column = rows.order_by("mcp_variable").values_list("mcp_variable", flat=True).distinct()
+        rows = rows.filter(mcp_variable__isnull=False).order_by("mcp_variable")
+        column = rows.values_list("mcp_variable", flat=True).distinct()
         values, more = list(column[: MAX_COMPLETIONS + 1]), False
-    return [uris.guarded(key_text(value)) for value in values if value is not None], more
+    return Offer([uris.guarded(key_text(value)) for value in values if value is not None], more)
 
 
-def complete_uri(reader: Reader, text: str) -> Iterator[str]:
-    """The URIs of rows, from part of a title or from the start of a default URI."""
-    for access in reader.accesses():
-        prefix = f"{access.family.uri}/"
-        if text.startswith(prefix) and not access.family.key.composite:
-            selection = _typed_so_far(access, text.removeprefix(prefix), "pk")
-        else:
-            selection = _typed_so_far(access, "" if prefix.startswith(text) else text, None)
-        page = paging.scan(access, (), MAX_COMPLETIONS + 1, None, selection)
-        yield from links.row_uris(access, page.rows)
+def complete_uri(reader: Reader, text: str) -> Offer:
+    """The URIs of rows, from part of a title or from the start of a URI."""
+    search.words(text)  # So that a text that is too long is the caller's error, not a family's.
+    outcomes = across.each_family(reader, lambda access: _uris(reader, access, text))
+    offers = [offer for _, offer in outcomes if offer]
+    return Offer(_in_turns(offer.values for offer in offers), any(offer.more for offer in offers))
+
+
+def _uris(reader: Reader, access: Access, text: str) -> Offer:
+    family, begun = access.family, text.lower()
+    prefix = f"{family.uri}/"
+    if "://" not in text:
+        selection = _typed_so_far(reader, access, text)
+    elif prefix.startswith(begun):
+        selection = Selection()
+    elif begun.startswith(prefix):
+        rest, key = text[len(prefix) :], family.key.fields[0]
+        start = conditions.matches_text(key, "mcp_variable", "istartswith", rest)
+        selection = _typed_so_far(reader, access, rest, start)
+        selection.annotations = {"mcp_variable": F(key.attname)}
+    elif family.own_uri and begun.startswith(f"{family.own_uri.template.scheme}://"):
+        page = paging.scan(access, (), 10 * MAX_COMPLETIONS)
+        found = [uri for uri in links.row_uris(access, page.rows) if uri.lower().startswith(begun)]
+        return Offer(found, page.next is not None)
+    else:
+        return Offer([])
+    page = paging.scan(access, (), MAX_COMPLETIONS, None, selection)
+    return Offer(links.row_uris(access, page.rows), page.next is not None)
