@@ -55,9 +55,9 @@ async def _events(
             frames = _frames(batch) or b": keep-alive\n\n"
             yield frames
             if (unchecked := unchecked + len(frames)) > _BYTES_BETWEEN_CHECKS:
-                unchecked = 0
+                unchecked, pause = 0, 0.005
                 while _is_backed_up(headers) and not subscription.closed:
-                    await asyncio.sleep(1)
+                    await asyncio.sleep(pause := min(pause * 2, 0.5))
 
 
 def _release_connections() -> None:

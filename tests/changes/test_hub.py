@@ -71,8 +71,8 @@ def test_what_a_stream_carries(port, subtests):
             stream.expect(act, alice, [])
 
     with subtests.test("only the kinds asked for, each with its id"):
+        tag = {"io.modelcontextprotocol/subscriptionId": 7}
         with listen(port, alice, [alice["note"]]) as stream:
-            tag = {"io.modelcontextprotocol/subscriptionId": 7}
             assert stream.acknowledgment["params"]["_meta"] == tag
             assert list(stream.acknowledgment["params"]["notifications"]) == [
                 "resourceSubscriptions"
@@ -82,8 +82,8 @@ def test_what_a_stream_carries(port, subtests):
             stream.expect(act, alice, [], lists=True)
 
     with subtests.test("a list is announced at most once a second"):
+        started = time.monotonic()
         with listen(port, alice, [LIST]) as stream:
-            started = time.monotonic()
             for number in range(30):
                 act("rename", alice["key"], str(number))
                 time.sleep(0.04)
@@ -91,6 +91,7 @@ def test_what_a_stream_carries(port, subtests):
             assert 1 <= heard.count(LIST) == len(heard) <= time.monotonic() - started + 1
 
     with subtests.test("streams that share a credential are each told"):
+        alice = act("world")
         with listen(port, alice, [alice["note"]]) as one:
             with listen(port, alice, [alice["note"]]) as two:
                 act("rename", alice["key"], "Both")

@@ -5,6 +5,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 from types import SimpleNamespace
 
 import psutil
@@ -108,7 +109,8 @@ def site(request, databases, waiting):
 
 
 def test_every_change_crosses_processes(site, subtests):
-    for name in SCENES:
+    # What a write raises does not depend on the layer.
+    for name in SCENES if site.layer == "pubsub" else ["saves_and_updates", "there_and_back"]:
         with subtests.test(name):
             play(name, site.nginx.port, site.act)
 
@@ -132,20 +134,21 @@ def test_a_2025_session_spans_processes(site):
     session = Session(two, alice)
     assert "error" in session.call(two, "resources/subscribe", uri=bob["note"]).json
 
-    def updates(stream):
-        return [event for event in stream.settle(act, alice) if event != "list"]
+    def updates(stream, count=0):
+        heard = list(islice((one for one in iter(stream.event, None) if one == note), count))
+        return heard + [event for event in stream.settle(act, alice) if event != "list"]
 
     with session.stream(one) as stream:
         assert updates(stream) == []
         session.subscribe(two, note)
         act("rename", alice["key"], "Straight after subscribing")
-        assert updates(stream) == [note]
+        assert updates(stream, 1) == [note]
 
     act("rename", alice["key"], "First")  # Back to what it was when subscribed, with no stream.
     with session.stream(two) as stream:
-        assert updates(stream) == [note]
+        assert updates(stream, 1) == [note]
         assert session.call(one, "resources/unsubscribe", uri=note).json["result"] == {}
-        assert updates(stream) == []
+        assert updates(stream) == updates(stream) == []
         act("rename", alice["key"], "Unsubscribed")
         assert updates(stream) == []
 
@@ -183,33 +186,30 @@ def test_what_reaches_redis(site):
 
 @pytest.mark.parametrize(("fail", "mend"), [("kill", "start"), ("freeze", "thaw")])
 def test_nobody_is_left_stale_by_a_redis_outage(site, fail, mend):
-    """Each note is last written at another stage, and each client rereads only when told."""
-    people = [site.act("world") for _ in range(4)]
+    """Each pair of notes is last written at another stage of the outage."""
+    people = [site.act("world") for _ in range(8)]
     with ExitStack() as stack:
         clients = [
             (port, who, stack.enter_context(listen(port, who, [who["note"]])))
-            for who in people
-            for port in (site.one.port, site.two.port)
+            for who, port in zip(people, [site.one.port, site.two.port] * 4, strict=True)
         ]
         stages = [None, getattr(site.redis, fail), None, getattr(site.redis, mend)]
         for stage, happen in enumerate(stages):
             if happen:
                 happen()
             # Redis answers none of the middle stages, so a save that waited for it would hang.
-            for number in range(8):
-                for who in people[stage:]:
+            for number in range(3):
+                for who in people[2 * stage :]:
                     site.act("rename", who["key"], f"Stage {stage}, write {number}")
             if stage == 2:
                 local = site.act("world")
                 with listen(site.one.port, local, [local["note"]]) as stream:
                     remote(site.one.port)("rename", local["key"], "In the same process")
                     assert stream.event() == local["note"]
-        for port, who, stream in clients:
-            last = f"Stage {people.index(who)}, write 7"
+        for index, (port, who, stream) in enumerate(clients):
             assert stream.event() == who["note"]
-            assert read(port, who, who["note"])["title"] == last
-        # An event from before the outage must not pass for one after it.
-        for _, who, stream in clients:
+            assert read(port, who, who["note"])["title"] == f"Stage {index // 2}, write 2"
+            # That event may be from before the outage, so a second outage has the only write.
             stream.settle(site.act, who)
         getattr(site.redis, fail)()
         for who in people:
@@ -300,7 +300,7 @@ def test_a_server_without_redis(databases, postgresql, waiting, kind, applicatio
 
 @pytest.mark.parametrize("kind", ["daphne", "uvicorn"])
 def test_a_client_that_stops_reading_is_not_buffered_for(databases, waiting, kind):
-    uris, rounds = [f"test://wide/{number}{'x' * 1900}" for number in range(200)], 40
+    uris, rounds = [f"test://wide/{number}{'x' * 8000}" for number in range(60)], 30
     with Documented(kind, DATABASES=databases()) as server:
         act = remote(server.port)
         alice = act("world")

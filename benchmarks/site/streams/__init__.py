@@ -1,0 +1,1 @@
+"""What the streams suite adds to the site."""
