@@ -1,0 +1,1 @@
+"""Wagtail's pages, snippets, images and documents: published content only, as Markdown."""

@@ -1,0 +1,149 @@
+"""The rows that Wagtail would show a visitor, and those that it would let an editor edit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import reduce, wraps
+from operator import or_
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Substr
+from django.db.models.lookups import In
+from wagtail.models import (
+    Collection,
+    CollectionMember,
+    CollectionViewRestriction,
+    DraftStateMixin,
+    PageViewRestriction,
+    Site,
+    SiteRootPath,
+)
+from wagtail.permissions import page_permission_policy
+
+from mcp_resources.contrib.wagtail.schema import Page, parent_keys
+
+T = TypeVar("T")
+
+NOTHING = Q(pk__in=[])
+
+
+def has_own_rule(model: Any) -> bool:
+    return issubclass(model, (DraftStateMixin, CollectionMember, Collection))
+
+
+def ruling_keys(model: Any, seen: tuple[Any, ...] = ()) -> list[Any]:
+    """The keys to those of a child row's parents that Wagtail may hide."""
+    return [
+        key
+        for key in parent_keys(model)
+        if key not in seen
+        and key.related_model is not model
+        and (has_own_rule(key.related_model) or ruling_keys(key.related_model, (*seen, key)))
+    ]
+
+
+def published(request: Any, rows: QuerySet[Any]) -> QuerySet[Any]:
+    model, alias = rows.model, rows.db
+    if issubclass(model, DraftStateMixin):
+        rows = rows.filter(live=True)
+    if issubclass(model, Page):
+        # Outside every site a page has no address, so being live does not make it public.
+        served = _under("path", (path for path, _ in site_roots(request, alias)))
+        rows = rows.filter(served, ~_under("path", _barred_pages(request, alias)), depth__gt=1)
+    elif issubclass(model, Collection):
+        rows = rows.filter(~_under("path", _barred_collections(request, alias)))
+    elif issubclass(model, CollectionMember) and (paths := _barred_collections(request, alias)):
+        barred = Collection.objects.using(alias).filter(_under("path", paths))
+        rows = rows.exclude(collection__in=barred.order_by())
+    return _following_parents(request, rows, published)
+
+
+def editable(request: Any, rows: QuerySet[Any]) -> QuerySet[Any]:
+    user, meta = request.user, rows.model._meta
+    if issubclass(rows.model, Page):
+        # Page permissions are granted on the tree, so has_perm() knows nothing of them.
+        pages = page_permission_policy.instances_user_has_permission_for(user, "change")
+        return rows.filter(pk__in=pages.using(rows.db).values("pk"), depth__gt=1)
+    if not has_own_rule(rows.model):
+        return _following_parents(request, rows, editable)
+    return rows if user.has_perm(f"{meta.app_label}.change_{meta.model_name}") else rows.none()
+
+
+def _following_parents(
+    request: Any, rows: QuerySet[Any], rule: Callable[[Any, QuerySet[Any]], QuerySet[Any]]
+) -> QuerySet[Any]:
+    for key in ruling_keys(rows.model):
+        parents = rule(request, key.related_model._base_manager.using(rows.db))
+        rows = rows.filter(Q((f"{key.name}__in", parents.order_by())))
+    return rows
+
+
+def _under(column: str, paths: Iterable[str]) -> Q:
+    """At or below these nodes of a tree. One term for each depth, however many nodes there are."""
+    by_length = defaultdict(list)
+    for path in paths:
+        by_length[len(path)].append(path)
+    terms = (Q(In(Substr(column, 1, length), group)) for length, group in by_length.items())
+    return reduce(or_, terms, NOTHING)
+
+
+def _once_a_read(ask: Callable[[Any, str], T]) -> Callable[[Any, str], T]:
+    # Kept on the reader: one request rechecks many subscriptions, and each must see the SQL.
+    @wraps(ask)
+    def remembered(request: Any, alias: str) -> T:
+        known: dict[Any, T] = vars(request.mcp_reader).setdefault("_wagtail", {})
+        if (ask, alias) not in known:
+            known[ask, alias] = ask(request, alias)
+        return known[ask, alias]
+
+    return remembered
+
+
+def _barring(model: Any, request: Any, alias: str) -> Any:
+    """The restrictions that the caller does not meet. Nobody meets a password here."""
+    user, met = request.user, Q(restriction_type=model.NONE)
+    if user.is_authenticated:
+        met |= Q(restriction_type=model.LOGIN)
+        member = Q() if user.is_superuser else Q(groups__in=user.groups.values("pk"))
+        met |= Q(restriction_type=model.GROUPS) & member
+    restrictions = model.objects.using(alias)
+    return restrictions.exclude(pk__in=restrictions.filter(met).values("pk"))
+
+
+@_once_a_read
+def _barred_pages(request: Any, alias: str) -> list[str]:
+    barring = _barring(PageViewRestriction, request, alias)
+    paths: dict[Any, str] = {}
+    found = dict(barring.values_list("page_id", "page__path"))
+    while found:  # An alias has the restrictions of its source, which may be an alias too.
+        paths |= found
+        copies = Page._base_manager.using(alias).filter(alias_of__in=found).exclude(pk__in=paths)
+        found = dict(copies.values_list("pk", "path"))
+    return list(paths.values())
+
+
+@_once_a_read
+def _barred_collections(request: Any, alias: str) -> list[str]:
+    barring = _barring(CollectionViewRestriction, request, alias)
+    return list(barring.values_list("collection__path", flat=True))
+
+
+@_once_a_read
+def site_roots(request: Any, alias: str) -> list[tuple[str, Any]]:
+    """The tree path and ``SiteRootPath`` of each site's root, in each language.
+
+    Not ``Site.get_site_root_paths()``: its cache can be an hour behind another process's write.
+    """
+    column = "translation_key" if getattr(settings, "WAGTAIL_I18N_ENABLED", False) else "id"
+    ordered = Site.objects.using(alias).select_related("root_page")
+    sites = list(ordered.order_by("-root_page__url_path", "-is_default_site", "hostname"))
+    keys = [getattr(site.root_page, column) for site in sites]
+    roots = Page._base_manager.using(alias).filter(Q((f"{column}__in", keys)))
+    found = list(roots.values_list(column, "path", "url_path", "locale__language_code"))
+    return [
+        (path, SiteRootPath(site.pk, url_path, site.root_url, language))
+        for site, wanted in zip(sites, keys, strict=True)
+        for key, path, url_path, language in found
+        if key == wanted
+    ]
