@@ -32,7 +32,6 @@ from mcp_resources.serving.local import LocalCaller
 _MAX_IN_FLIGHT = 64
 _OVERSIZE_HELD = 8  # A line up to this many times the limit is read for its id, then refused.
 _GRACE_SECONDS = 1.5  # The official clients follow SIGTERM with SIGKILL after two.
-_SETTLE_SECONDS = 0.25
 
 
 class Lines:
@@ -226,21 +225,22 @@ class StdioServer:
     async def _stream(
         self, listen: Listen, subscription: Subscription, on_batch: Callable[[], None]
     ) -> None:
-        async with aclosing(subscriptions.messages(listen, subscription)) as messages:
-            async for batch in messages:
-                on_batch()
-                if any("id" in message for message in batch):
-                    self._close(listen.id)
-                await self._lines.send(*batch)
-        self._close(listen.id)
-        if listen.id is None or subscription.error:
-            return
-        # The specification asks for both. The official clients call the end graceful only if
-        # the result comes first, and the Python one only if it has had time to take that in.
-        await asyncio.sleep(_SETTLE_SECONDS)
-        if listen.id not in self._open:
-            params = {"requestId": listen.id, "reason": "The server ended the subscription."}
-            await self._lines.send(jsonrpc.notification("notifications/cancelled", params))
+        try:
+            async with aclosing(subscriptions.messages(listen, subscription)) as messages:
+                async for batch in messages:
+                    on_batch()
+                    if batch and "id" in batch[-1]:
+                        self._close(listen.id)
+                    if batch and "result" in batch[-1]:
+                        # The specification asks for both. With the result second, the official
+                        # clients would report a lost stream.
+                        params = {"requestId": listen.id, "reason": "The subscription has ended."}
+                        batch.append(jsonrpc.notification("notifications/cancelled", params))
+                    await self._lines.send(*batch)
+        except Exception as raised:
+            error = dispatch.as_protocol_error(raised)
+            if listen.id is not None:
+                await self._refuse(Envelope(listen.id), error)
 
 
 def _stop(

@@ -21,7 +21,7 @@ from mcp_resources.protocol.errors import ParseError, Refusal
 from mcp_resources.serving import events, rates
 from mcp_resources.serving.exchange import exchange, too_large
 from mcp_resources.serving.identity import authenticate, user_seen_by_middleware
-from mcp_resources.serving.internal import InternalRequest, Job, Replay, as_caller
+from mcp_resources.serving.internal import InternalRequest, Job, Replay, T, as_caller
 from mcp_resources.serving.origins import check_origin
 
 
@@ -87,13 +87,13 @@ class EndpointView(APIView):
         return events.stream(listen._replace(topics=[]), subscription, request.scope)
 
 
-def _authenticated(always_challenge: bool, job: Job[Any], request: Any) -> Any:
+def _authenticated(always_challenge: bool, job: Job[T], request: Any) -> T:
     # Asked before the session authenticator looks too.
     session_seen = getattr(getattr(request, "session", None), "accessed", False)
     personalised = session_seen or user_seen_by_middleware(request) is not None
     identity = authenticate(request, always_challenge=always_challenge)
 
-    def enter(inner: Any) -> Any:
+    def enter(inner: Any) -> T:
         inner.mcp_personalised = personalised
         return job(inner)
 

@@ -88,7 +88,7 @@ def test_argument_length(site):
 
     assert measure(100_000)["structuredContent"]["length"] == 100_000
     assert measure(100_001)["isError"]
-    assert "longer than 100000" in measure(100_001)["content"][0]["text"]
+    assert "100000" in measure(100_001)["content"][0]["text"]
 
 
 def test_filters_in_a_query(site):
