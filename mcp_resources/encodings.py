@@ -4,7 +4,7 @@ import base64
 import dataclasses
 import datetime
 import math
-from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
@@ -22,7 +22,7 @@ Encoder = Callable[[Any], Any]
 
 MAX_SAFE_INTEGER = 2**53 - 1
 
-_LISTS = (Sequence, Iterator, MappingView, models.QuerySet, RawQuerySet)
+_LISTS = (Sequence, Iterator, KeysView, ValuesView, ItemsView, models.QuerySet, RawQuerySet)
 _registered: dict[type, Encoder] = {}
 # msgspec writes what these hold as it should be read.
 _NATIVE_FIELDS = (
@@ -95,8 +95,9 @@ def _structure(value: Any, row: Encoder | None) -> Any:
         return {str(to_json(key)): to_json(item, row) for key, item in value.items()}
     if isinstance(value, _LISTS) and not isinstance(value, str):
         return [to_json(item, row) for item in value]
-    if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
-        return type(value).__name__  # The default text holds an address that changes every read.
+    kind: Any = type(value)
+    if kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__:
+        return kind.__name__  # The default text holds an address that changes every read.
     return to_json("".join(str(value)))  # A plain str, also from a subclass.
 
 

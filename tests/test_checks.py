@@ -169,6 +169,7 @@ def test_a_wrong_registration(declare):
         ("E005", Session, {"fields": ["expire_date"]}),
         ("E005", User, {"fields": ["password"]}),
         ("E005", User, {"fields": ["username"], "uri": "x://users/{pk}/{password}"}),
+        ("E003", Label, {"fields": ["description"], "description": lambda self, obj: "***"}),
         ("E014", Label, {"fields": ["name"], "with_url": True}),
     ],
 )

@@ -1,5 +1,6 @@
 """A declaration, checked and compiled into what the reader needs."""
 
+import inspect
 import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
@@ -215,7 +216,12 @@ class Family:
             ) from None
 
     def _spelling(self) -> None:
-        """A misspelt ``get_queryset`` or ``get_fields`` would silently narrow nothing."""
+        """What is silently ignored may have been meant to hide something."""
+        for name in self.fields.keys() & _OPTIONS:
+            restated = inspect.ismethod(getattr(self.resource, name))
+            if restated and not callable(getattr(ModelResource, name)):
+                message = f"The method {name!r} has the name of an option, so it is not a field."
+                self.problems.append(Problem("E003", message, "Give the method another name."))
         for name in sorted(set(dir(self.resource)) - {*dir(ModelResource), *self.fields}):
             if not name.startswith("_") and (close := get_close_matches(name, _OPTIONS, 1, 0.88)):
                 message = f"{name!r} is not an option, and has no effect."

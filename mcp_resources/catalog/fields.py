@@ -175,8 +175,9 @@ def from_model_field(name: str, field: Any, *, html: bool = False) -> Exposed:
         if field.many_to_many or field.one_to_many:
             return Exposed(name, Kind.MANY, field, long=True, queryable=True, description=about)
         if isinstance(field, models.ForeignKey):
-            columns = (field.attname,)
-            return Exposed(name, Kind.LINK, field, columns, queryable=True, description=about)
+            return Exposed(
+                name, Kind.LINK, field, (field.attname,), queryable=True, description=about
+            )
         return Exposed(name, Kind.REVERSE_ONE, field, queryable=True)
     if isinstance(field, models.FileField):
         return Exposed(name, Kind.FILE, field, (field.attname,), description=about)

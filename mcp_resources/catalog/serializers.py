@@ -95,15 +95,17 @@ def resolve_serialized(resource: ModelResource, name: str, field: Any) -> Expose
                 f"{name!r} reads {field.source!r} across a relation, bypassing its policy.",
                 f"Expose {first!r}, which becomes a link with the related row's title.",
             )
-        if custom:
+        if custom or isinstance(field, serializers.BooleanField):
             raise Mistake(
                 "E011",
                 f"{name!r} is a relation with a custom field, so it cannot be known what it hides.",
                 "Leave it out of fields, or restate it as a family method that returns rows.",
             )
         return stored or from_attribute(name, field.source_attrs)
-    if field.source_attrs and stored and not rest and not custom:  # noqa: SIM102
-        if stored.kind is Kind.FILE or _passes_through(field, stored):
+    if field.source_attrs and stored and not rest and not custom:
+        # A file's name alone does not give its content away, as its URL does.
+        gives_file = isinstance(field, serializers.FileField) and getattr(field, "use_url", True)
+        if gives_file if stored.kind is Kind.FILE else _passes_through(field, stored):
             return stored
     long = stored is not None and stored.long and stored.kind not in RELATIONS
     about = field.help_text or ""

@@ -196,7 +196,8 @@ def _relation(
     listed = visible[:PAGE_SIZE]
     on_page = set(listed)
 
-    items, row_uris = {}, {}
+    items: dict[Any, JSON] = {}
+    row_uris: dict[Any, str] = {}
     for target, rows in located:
         rows = rows.take(index for index, key in enumerate(rows.keys) if key in on_page)
         projected = project(rights, target, rows, list_names(rights, target))

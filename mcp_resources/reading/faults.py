@@ -91,7 +91,8 @@ def salvage(
 
 
 def _reraise_unless_a_value(error: Exception) -> None:
-    if not isinstance(error, DataError):
+    # SQLite reports text that is not UTF-8 as an operational error.
+    if not isinstance(error, DataError) and "Could not decode" not in str(error):
         reraise_if_database(error)
 
 

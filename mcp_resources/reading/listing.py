@@ -53,11 +53,6 @@ def _paged(
     return {key: entries}
 
 
-def _accesses(reader: Reader) -> list[Access]:
-    found = (contained(one, reader.access, one) for one in reader.catalog.families.values())
-    return [access for access in found if isinstance(access, Access)]
-
-
 def whole(reader: Reader) -> list[tuple[str, ...]]:
     """The list for a digest. An edit that moves only ``lastModified`` is no reason to refetch."""
     entries = (entry for entry, _ in _walk(reader, {}, 1000) if entry)
@@ -65,7 +60,7 @@ def whole(reader: Reader) -> list[tuple[str, ...]]:
 
 
 def _walk(reader: Reader, state: JSON, batch: int) -> Iterator[Listed]:
-    accesses = _accesses(reader)
+    accesses = list(reader.accesses())
     if "family" not in state:
         heads = [_collection_entry(access) for access in accesses]
         heads += [
@@ -91,8 +86,9 @@ def _walk(reader: Reader, state: JSON, batch: int) -> Iterator[Listed]:
             if share is not None:  # Rows added since the shares were set must not pass the limit.
                 left = min(share + (name <= state["extra_to"]), state["room"])
             state = state | {"family": name, "after": None, "left": left}
-        for entry, state in _rows(access, state, batch):  # noqa: B020
-            yield entry, state
+        for listed in _rows(access, state, batch):
+            yield listed
+            state = listed[1]
 
 
 def _rows(access: Access, state: JSON, batch: int) -> Iterator[Listed]:
@@ -189,7 +185,7 @@ def function_entry(function: Function, uri_key: str) -> JSON:
 
 def templates(reader: Reader) -> list[JSON]:
     found = []
-    for access in _accesses(reader):
+    for access in reader.accesses():
         family = access.family
         about = {"description": text} if (text := str(family.resource.description)) else {}
         row = {"title": family.row_title, "mimeType": row_type(access)} | about

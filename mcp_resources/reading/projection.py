@@ -146,7 +146,7 @@ def _generic_target(alias: str, type_key: Any, key: Any) -> tuple[type[Model], A
         return None
     try:
         model = ContentType.objects.db_manager(alias).get_for_id(type_key).model_class()
-        return model and (model, key_value(model._meta.pk, str(key)))
+        return (model, key_value(model._meta.pk, str(key))) if model else None
     except (ContentType.DoesNotExist, ValueError):
         return None
 

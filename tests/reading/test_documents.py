@@ -184,6 +184,15 @@ def test_proxies_inheritance_and_unmanaged_models(alice):
     assert alice.read(f"django://reading/labelview/{label.pk}")["fields"] == {"name": "L"}
 
 
+def test_a_custom_user_model(alice):
+    expose(models.Account, "get_username", "last_login", title_field="get_username")
+    expose(models.Account, "password", name="hashes")
+    expose(models.Account, "get_session_auth_hash", name="sessions")
+    row = models.Account.objects.create(email="a@example.com", password="hash")
+    assert alice.read(uri_of(row))["fields"] == {"get_username": row.email, "last_login": None}
+    assert [entry["title"] for entry in alice.resources()] == ["Accounts", row.email]
+
+
 def test_queries_do_not_grow_with_rows_or_links(alice, queries):
     fields = ["writer", "editor", "labels", "remarks", "review", "length", "cover"]
     expose(Post, *fields, list_fields=fields)

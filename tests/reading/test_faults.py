@@ -73,7 +73,12 @@ class RowByRow(Policy):
 
 
 DAMAGE = [("point", "'not a point'")] + {
-    "sqlite": [("date", "'2026-13-45'"), ("uuid", "'x'"), ("decimal", "'x'")],
+    "sqlite": [
+        ("date", "'2026-13-45'"),
+        ("uuid", "'x'"),
+        ("decimal", "'x'"),
+        ("char", "CAST(x'ff' AS TEXT)"),
+    ],
     "postgresql": [("datetime", "'infinity'")],
     "mysql": [],
 }[connection.vendor]

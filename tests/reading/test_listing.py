@@ -2,6 +2,8 @@ import json
 from collections import Counter
 
 import pytest
+from django.utils.safestring import mark_safe
+from django.utils.translation import gettext_lazy
 
 from mcp_resources import resource
 from mcp_resources.policies import SignedIn, Where
@@ -116,3 +118,14 @@ def test_long_descriptions_make_pages_shorter(alice):
     found = list(pages(alice, "resources/list"))
     assert sum(len(page["resources"]) for page in found) == 30
     assert max(len(json.dumps(page)) for page in found) < 40_000
+
+
+def test_text_that_is_lazy_or_marked_safe(alice):
+    expose(Post, "title", description=mark_safe("Safe."))
+    resource("app://a", policy=SignedIn(), title=gettext_lazy("Lazy"))(
+        lambda request: mark_safe("x")
+    )
+    templates = alice.call("resources/templates/list")["resourceTemplates"]
+    assert (templates[0]["title"], templates[0]["description"]) == ("Post", "Safe.")
+    assert [entry["title"] for entry in alice.resources()] == ["Lazy", "Posts"]
+    assert alice.read("app://a") == "x"

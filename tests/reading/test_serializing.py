@@ -200,3 +200,12 @@ def test_queries_do_not_grow_with_rows(alice, posts, queries, kind):
     for _ in range(10):
         Post.objects.create(writer=posts[0].writer).labels.set(Label.objects.all())
     assert queries(alice.read, "django://reading/post") == before
+
+
+def test_a_file_that_it_only_names_cannot_be_read(alice, posts):
+    class Names(Plain):
+        attachment = serializers.FileField(use_url=False)
+
+    expose(Post, serializer_class=Names)
+    assert alice.read(uri_of(posts[0]))["fields"]["attachment"] == "a.txt"
+    assert alice.read(f"{uri_of(posts[0])}/attachment")["text"] == "a.txt"

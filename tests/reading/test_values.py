@@ -122,6 +122,7 @@ def test_choices_come_with_their_labels(alice):
     expose(Sample, "size")
     known, unknown = Sample.objects.create(size=1), Sample.objects.create(size=9)
     assert alice.read(uri_of(known))["labels"] == {"size": "Tiny"}
+    assert alice.read(uri_of(Sample.objects.create(size=2)))["labels"] == {"size": "Large"}
     assert "labels" not in alice.read(uri_of(unknown))
 
 

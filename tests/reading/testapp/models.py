@@ -2,9 +2,11 @@ import uuid
 
 from django.apps import apps
 from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.contenttypes.fields import GenericForeignKey, GenericRelation
 from django.contrib.contenttypes.models import ContentType
 from django.db import models
+from django.utils.safestring import mark_safe
 from django.utils.translation import gettext_lazy as _
 
 
@@ -24,6 +26,10 @@ class Profile(models.Model):
 
 class Label(models.Model):
     name = models.CharField(max_length=50)
+
+    @property
+    def description(self):
+        return self.name
 
 
 class Remark(models.Model):
@@ -145,7 +151,9 @@ class Sample(models.Model):
     uuid = models.UUIDField(null=True)
     html = HTMLField(null=True)
     point = PointField(null=True)
-    size = models.IntegerField(null=True, choices=[("Small", [(1, _("Tiny"))]), (2, "Large")])
+    size = models.IntegerField(
+        null=True, choices=[("Small", [(1, _("Tiny"))]), (2, mark_safe("Large"))]
+    )
     doubled = models.GeneratedField(
         expression=models.F("decimal") * 2,
         output_field=models.DecimalField(max_digits=13, decimal_places=2),
@@ -206,6 +214,13 @@ class Gone(models.Model):
 class Orphan(models.Model):
     name = models.CharField(max_length=50)
     gone = models.ForeignKey(Gone, models.DO_NOTHING, db_constraint=False, default=1)
+
+
+class Account(AbstractBaseUser):
+    key = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    email = models.EmailField(unique=True)
+
+    USERNAME_FIELD = "email"
 
 
 class Base(models.Model):
