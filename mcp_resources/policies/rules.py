@@ -92,9 +92,15 @@ class Question:
         """Take a site's queryset, in a form that can be filtered and has each row once."""
         self.alias = getattr(rows, "_db", None) or self.alias
         rows = rows.using(self.alias)
-        query = rows.query
-        repeats = joins_many(rows) and query.group_by is None
-        if is_final(rows) or query.values_select or (repeats and not query.annotations):
+        query, many = rows.query, joins_many(rows)
+        repeats = many and query.group_by is None
+        per_join = any(
+            getattr(part, "alias", None) in many
+            for annotation in query.annotation_select.values()
+            if not annotation.contains_aggregate
+            for part in annotation.flatten()
+        )
+        if is_final(rows) or query.values_select or per_join or (repeats and not query.annotations):
             rows = self.table().filter(among(rows, by_key=False))
         elif repeats:
             rows = rows.distinct()
@@ -131,10 +137,15 @@ def each(decide: Callable[[Any], Fields | None]) -> Callable[[Sequence[Any]], Ve
     return judge
 
 
-def joins_many(queryset: QuerySet[Any]) -> bool:
-    """Whether a row could come back more than once."""
-    joined = (getattr(join, "join_field", None) for join in queryset.query.alias_map.values())
-    return not all(field is None or isinstance(field, ForeignKey | OneToOneRel) for field in joined)
+def joins_many(queryset: QuerySet[Any]) -> set[str]:
+    """The joined tables, by alias, through which a row could come back more than once."""
+    found: set[str] = set()
+    for alias, join in queryset.query.alias_map.items():
+        field = getattr(join, "join_field", None)
+        to_one = field is None or isinstance(field, ForeignKey | OneToOneRel)
+        if not to_one or join.parent_alias in found:
+            found.add(alias)
+    return found
 
 
 def is_final(queryset: QuerySet[Any]) -> bool:
@@ -160,13 +171,15 @@ def among(queryset: QuerySet[Any], by_key: bool, column: str = "pk", outer: str 
 def condition_of(queryset: QuerySet[Any], by_key: bool, model: Any) -> Q:
     """The condition that a row of the model is in the queryset, which may be of a relative."""
     query = queryset.query
-    same_table = queryset.model._meta.concrete_model is model._meta.concrete_model
-    simple = len(query.alias_map) <= 1 and not (query.annotations or query.extra)
-    if same_table and simple and not is_final(queryset):
-        tables = set(query.alias_map) <= {model._meta.db_table}  # Not renamed, nor a parent's.
-        if tables and all(map(_is_local, query.where.leaves())):
-            # Lifted out of its subquery, the filter can use the table's indexes.
-            return _lifted(query.where)
+    tables = {alias for alias, uses in query.alias_refcount.items() if uses}
+    simple = (
+        queryset.model._meta.concrete_model is model._meta.concrete_model
+        and tables <= {model._meta.db_table}
+        and not (query.annotations or query.extra or is_final(queryset))
+    )
+    if simple and all(map(_is_local, query.where.leaves())):
+        # Lifted out of its subquery, the filter can use the table's indexes.
+        return _lifted(query.where)
     return among(queryset, by_key)
 
 

@@ -40,7 +40,7 @@ class Where(Builtin):
         self.conditions = conditions
         self.lookups = lookups
         self._matches_all = not Q(*filter(None, conditions), **lookups)
-        self._shape = self if _is_constant((conditions, tuple(lookups.values()))) else None
+        self._constant = _is_constant((conditions, tuple(lookups.values())))
 
     def __repr__(self) -> str:
         parts = [*map(repr, self.conditions), *(f"{k}={v!r}" for k, v in self.lookups.items())]
@@ -54,11 +54,12 @@ class Where(Builtin):
         if self._matches_all:
             return question.rule()
         condition = self._condition()
-        if self._shape is None:
+        shape = None
+        if self._constant:
+            shape = (self, repr(condition))  # The site may have changed a list in it.
+        else:
             question.table().filter(condition)  # A bad value raises here, and so denies.
-        return question.rule(
-            lambda binding: _narrowing(question, condition, binding.by_key), self._shape
-        )
+        return question.rule(lambda binding: _narrowing(question, condition, binding.by_key), shape)
 
     def needs_rows(self) -> bool:
         return not self._matches_all or super().needs_rows()
@@ -85,7 +86,7 @@ class Public(Where):
     allow_anonymous = True
 
     def is_same_for_all(self) -> bool:
-        return self._shape is not None and not self._extended
+        return self._constant and not self._extended
 
 
 class Owner(Builtin):

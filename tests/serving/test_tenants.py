@@ -1,0 +1,187 @@
+"""Tenants that middleware sets, under a manager that returns everything when none is set."""
+
+import pytest
+from django.contrib.auth.signals import user_logged_out
+from django.contrib.sessions.models import Session
+from django.http import HttpResponse
+
+from mcp_resources.changes import recheck
+from mcp_resources.changes.subscription import Listing
+from mcp_resources.policies import SignedIn, Via
+from mcp_resources.serving.local import LocalCaller
+from mcp_resources.testing import Client
+from tests.policies.kit import expose, person, seen
+from tests.policies.testapp import tenancy
+from tests.policies.testapp.models import Customer, Invoice, Shelf
+
+TENANCY = "tests.policies.testapp.tenancy"
+INVOICES, CUSTOMERS = "django://perms/invoice", "django://perms/customer"
+SOURCES = ["by_host", "by_user", "by_lazy_user", "by_get_user"]
+
+
+@pytest.fixture(autouse=True)
+def tenants(db, registry):
+    for key, tenant in ((1, "acme"), (2, "zeta")):
+        Customer.objects.create(pk=key, tenant=tenant, title=f"{tenant} customer")
+        Invoice.objects.create(pk=key, tenant=tenant, title=f"{tenant} invoice", customer_id=key)
+    Invoice.objects.create(pk=3, tenant="zeta", title="zeta stray", customer_id=1)
+    expose(Customer, SignedIn(), ["title", "invoices"])
+    expose(Invoice, SignedIn(), ["title", "customer"], search_fields=["title", "customer__title"])
+    expose(Invoice, Via("customer"), name="perms.billed")
+    tenancy.passes.clear()
+
+
+@pytest.fixture
+def add(settings):
+    def add(*middleware):
+        settings.MIDDLEWARE = [*settings.MIDDLEWARE, *middleware]
+
+    return add
+
+
+def caller(tenant, kind="token"):
+    user = person(f"{tenant} {kind}", last_name=tenant)
+    client = Client(user if kind == "token" else None, headers={"Host": f"{tenant}.test"})
+    if kind == "session":
+        client.http.force_login(user)
+    return client
+
+
+@pytest.mark.parametrize("kind", ["token", "session"])
+@pytest.mark.parametrize("store", ["thread", "contextvar"])
+@pytest.mark.parametrize("source", SOURCES)
+def test_each_tenant_reads_only_its_own(source, store, kind, settings, add):
+    settings.TENANT_STORE = store
+    add(f"{TENANCY}.{source}")
+    acme, zeta = caller("acme", kind), caller("zeta", kind)
+    assert seen(acme, Invoice) == ["acme invoice"]
+    assert seen(zeta, Invoice) == ["zeta invoice", "zeta stray"]
+    assert seen(zeta, Invoice, "django://perms/billed") == ["zeta invoice"]
+    # A key that points into the other tenant is followed neither way.
+    assert len(acme.read(f"{CUSTOMERS}/1")["fields"]["invoices"]) == 1
+    assert zeta.read(f"{INVOICES}/3")["fields"]["customer"] is None
+    assert zeta.tool("search", query="acme")["results"] == []
+    assert zeta.tool("query", family=INVOICES, filters=[{"field": "customer", "value": 1}]) == {
+        "family": "perms.invoice",
+        "items": [],
+    }
+    assert "zeta" not in str(acme.resources())
+    assert tenancy.current() == ""
+
+
+@pytest.mark.parametrize("store", ["thread", "contextvar"])
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_digest_taken_outside_any_request_has_the_tenant(source, store, settings, add):
+    settings.TENANT_STORE = store
+    add(f"{TENANCY}.{source}")
+    local = LocalCaller(person("alice", last_name="acme").pk, "acme.test")
+    topics = [f"{INVOICES}/2", f"{CUSTOMERS}/1", INVOICES, Listing.RESOURCES]
+
+    def digests():
+        return local.run(lambda request: [recheck.traced(request, topic)[0] for topic in topics])
+
+    before = digests()
+    assert before[0] == recheck.UNREADABLE
+    Invoice.objects.filter(tenant="zeta").update(title="changed")
+    assert digests() == before
+    Invoice.objects.filter(tenant="acme").update(title="changed")
+    assert [one == two for one, two in zip(digests(), before, strict=True)] == [True, *[False] * 3]
+
+
+@pytest.mark.django_db(databases=["default", "other"])
+def test_two_tenants_each_with_a_row_1(settings, add):
+    class ByTenant:
+        def db_for_read(self, model, **hints):
+            return "other" if model is Shelf and tenancy.current() == "zeta" else None
+
+        db_for_write = db_for_read
+
+    add(f"{TENANCY}.by_user")
+    settings.DATABASE_ROUTERS = [ByTenant()]
+    Shelf.objects.using("default").create(pk=1, title="acme's")
+    Shelf.objects.using("other").create(pk=1, title="zeta's")
+    uri = f"{expose(Shelf, SignedIn())}/1"
+    acme, zeta = caller("acme"), caller("zeta")
+    assert [c.read(uri)["title"] for c in (acme, zeta, acme)] == ["acme's", "zeta's", "acme's"]
+
+    def digest(client):
+        return LocalCaller(client.token.user_id).run(lambda r: recheck.traced(r, uri)[0])
+
+    before = digest(acme), digest(zeta)
+    Shelf.objects.using("other").update(title="changed")
+    assert (digest(acme) == before[0], digest(zeta) == before[1]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "expected"),
+    [
+        ("by_host", "token", [False]),
+        ("by_lazy_user", "token", [False]),
+        ("by_user", "session", [False]),
+        ("by_user", "token", [False, True]),
+    ],
+)
+def test_middleware_runs_twice_only_if_it_took_the_caller_for_another(source, kind, expected, add):
+    add(f"{TENANCY}.{source}")
+    caller("acme", kind).read(INVOICES)
+    assert tenancy.passes == expected
+
+
+@pytest.mark.parametrize("source", SOURCES[1:])
+def test_a_token_beats_another_users_cookie_and_leaves_their_session_alone(source, add):
+    add(f"{TENANCY}.{source}")
+    client = caller("acme")
+    client.http.force_login(person("zed", last_name="zeta"))
+    before = list(Session.objects.values())
+    assert seen(client, Invoice) == ["acme invoice"]
+    assert list(Session.objects.values()) == before
+
+
+def test_the_second_pass_starts_no_session(settings, add):
+    settings.SESSION_SAVE_EVERY_REQUEST = True
+    add(f"{TENANCY}.by_user")
+    response = caller("acme").post("resources/list")
+    assert response.status_code == 200
+    assert not response.cookies
+    assert not Session.objects.exists()
+
+
+@pytest.fixture
+def remote_user(settings, add):
+    settings.AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.RemoteUserBackend"]
+    add("django.contrib.auth.middleware.RemoteUserMiddleware", f"{TENANCY}.by_user")
+
+
+def test_remote_user_middleware_does_not_sign_a_tokens_user_out(remote_user):
+    signed_out = []
+
+    def note(user, **kwargs):
+        signed_out.append(user)
+
+    user_logged_out.connect(note)
+    assert seen(caller("acme"), Invoice) == ["acme invoice"]
+    assert signed_out == []
+
+
+def test_a_caller_whom_middleware_replaces_is_refused(remote_user):
+    person("zed", last_name="zeta")
+    client = caller("acme")
+    client.http.defaults["REMOTE_USER"] = "zed"
+    response = client.post("resources/read", uri=INVOICES)
+    assert response.status_code == 403
+    assert b"zeta" not in response.content
+
+
+def suspended(get_response):
+    def middleware(request):
+        if getattr(request.user, "last_name", "") == "zeta":
+            return HttpResponse("Pay your bill.", status=402)
+        return get_response(request)
+
+    return middleware
+
+
+def test_middleware_that_turns_a_user_away_turns_their_token_away(add):
+    add(f"{__name__}.suspended", f"{TENANCY}.by_user")
+    assert caller("acme").post("resources/list").status_code == 200
+    assert caller("zeta").post("resources/list").status_code == 403
