@@ -1,16 +1,16 @@
 """Staff can list and revoke tokens. Nobody can read one: only its hash is stored."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.contrib.auth import get_user_model
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.cascades import DeletedWithOwner
 from mcp_resources.models import Token
 
 Base = admin.ModelAdmin[Token] if TYPE_CHECKING else admin.ModelAdmin
@@ -30,9 +30,9 @@ class ActiveFilter(admin.SimpleListFilter):
         return queryset.exclude(pk__in=active) if self.value() == "no" else queryset
 
 
-class TokenAdmin(Base):  # type: ignore[misc,valid-type]
-    list_display = ("name", "owner", "active", "limit", "created_at", "last_used_at", "expires_at")
-    fields = readonly_fields = (*list_display, "revoked_at")
+class TokenAdmin(DeletedWithOwner, Base):  # type: ignore[misc,valid-type]
+    list_display = ("name", "owner", "active", "limit", "last_used_at", "expires_at")
+    fields = readonly_fields = (*list_display, "created_at", "revoked_at")
     list_filter = (ActiveFilter,)
     list_select_related = ("user",)
     ordering = ("-pk",)
@@ -52,16 +52,6 @@ class TokenAdmin(Base):  # type: ignore[misc,valid-type]
 
     def has_change_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
         return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
-        # The admin asks this about each token of a user who is being deleted.
-        return obj is not None
-
-    def delete_view(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise PermissionDenied
-
-    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
-        return super().render_change_form(request, context | {"show_delete": False}, *args, **kw)
 
     @admin.display(description=_("user"), ordering="user")
     def owner(self, token: Token) -> str:

@@ -32,9 +32,8 @@ def setups(name: str, url: str, token: str | None) -> list[Setup]:
     """With no token, the client signs in by OAuth."""
     key, bearer = server_key(name), f"Bearer {token}"
     headers = {"headers": {"Authorization": bearer}} if token else {}
-    # Last, because the option takes every word that follows it.
     header = f' --header "Authorization: {bearer}"' if token else ""
-    add = f"mcp add --transport http --scope user {key} {shlex.quote(url)}{header}"
+    add, server = "mcp add --transport http", f"--scope user {key} {shlex.quote(url)}"
     toml = f"[mcp_servers.{key}]\nurl = {json.dumps(url)}"
     if token:
         toml += f'\nhttp_headers = {{ Authorization = "{bearer}" }}'
@@ -44,7 +43,7 @@ def setups(name: str, url: str, token: str | None) -> list[Setup]:
 
     terminal = _("Run this in a terminal.")
     return [
-        Setup("Claude Code", terminal, f"claude {add}", then("/mcp")),
+        Setup("Claude Code", terminal, f"claude {add} {server}{header}", then("/mcp")),
         *([_bridged(key, url, bearer)] if token else _connectors(url)),
         Setup(
             "VS Code",
@@ -55,7 +54,7 @@ def setups(name: str, url: str, token: str | None) -> list[Setup]:
             "Cursor", _file("~/.cursor/mcp.json"), _json("mcpServers", key, {"url": url, **headers})
         ),
         Setup("Codex", _file("~/.codex/config.toml"), toml, then(f"codex mcp login {key}")),
-        Setup("Gemini CLI", terminal, f"gemini {add}", then(f"/mcp auth {key}")),
+        Setup("Gemini CLI", terminal, f"gemini {add}{header} {server}", then(f"/mcp auth {key}")),
     ]
 
 

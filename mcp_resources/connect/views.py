@@ -39,7 +39,8 @@ def connect(request: HttpRequest) -> HttpResponse:
             secret = _issue(request.user, **form.cleaned_data)
         except IntegrityError:
             return pages.back("repeated")
-        form = TokenForm(None, families)
+        # From here on the page is about this token, so it shows no more than the token can see.
+        reader.only = frozenset(form.cleaned_data["families"]) or None
 
     name = pages.site_name(request)
     # The plain URL would let a client in as nobody, and never ask it to sign in.
@@ -53,7 +54,7 @@ def connect(request: HttpRequest) -> HttpResponse:
         form=form if takes_tokens else None,
         token_setups=clients.setups(name, url, secret or clients.PLACEHOLDER),
         oauth_setups=clients.setups(name, url, None) if apps.is_installed(pages.OAUTH_APP) else [],
-        families=families,
+        families=pages.families(reader) if secret else families,
         sample=_sample(reader, request.GET.get("family", "")),
         **pages.functions(reader),
         **_connections(request, families),

@@ -32,8 +32,8 @@ class Migration(migrations.Migration):
                 ("address", models.CharField(blank=True, max_length=45, verbose_name="address")),
             ],
             options={
-                "verbose_name": "call",
-                "verbose_name_plural": "activity",
+                "verbose_name": "activity entry",
+                "verbose_name_plural": "activity entries",
                 "default_permissions": ("view",),
             },
         ),

@@ -15,8 +15,8 @@ class Activity(models.Model):
 
     class Meta:
         default_permissions = ("view",)
-        verbose_name = _("call")
-        verbose_name_plural = _("activity")
+        verbose_name = _("activity entry")
+        verbose_name_plural = _("activity entries")
 
     def __str__(self) -> str:
         return f"{self.method} {self.target}".rstrip()

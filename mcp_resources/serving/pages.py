@@ -99,7 +99,8 @@ def families(reader: Reader) -> list[Offer]:
     ]
 
 
-def functions(reader: Reader) -> dict[str, list[Offer]]:
+def functions(reader: Reader) -> dict[str, Any]:
+    """The offers of each kind, for a template's context."""
     catalog = reader.catalog
     kinds = {"resources": catalog.resources, "prompts": catalog.prompts, "tools": catalog.tools}
     return {

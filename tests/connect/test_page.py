@@ -14,12 +14,13 @@ from django.contrib.sessions.models import Session
 from django.http import HttpResponseNotFound
 from django.test import Client
 from django.urls import include, path, re_path
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from mcp_resources import ModelResource, register, testing, tool
 from mcp_resources.connect import clients
 from mcp_resources.models import Token
 from mcp_resources.policies import ModelPermission, Owner, SignedIn
+from tests.harness.docs import examples
 
 PAGE = "/mcp/connect/"
 
@@ -115,7 +116,9 @@ def test_a_reload_makes_no_second_token(client, alice):
 
 
 def test_a_limited_token_reads_only_its_families(client, alice):
-    limited = assistant(secret_in(create(client, families=["auth.group"])))
+    response = create(client, families=["auth.group"])
+    assert re.findall(r'id="family-([^"]+)"', response.text) == ["auth.group"]
+    limited = assistant(secret_in(response))
     assert limited.can_read("django://auth/group")
     assert not limited.can_read("django://auth/user")
 
@@ -205,10 +208,10 @@ def test_every_set_up_parses_and_holds_the_url(token):
     texts = {one.client: one.text for one in clients.setups('My "site"; $(x).org', url, token)}
     key = "my-site-x-org"
     headers = {"Authorization": f"Bearer {token}"} if token else None
-    for client, program in (("Claude Code", "claude"), ("Gemini CLI", "gemini")):
-        expected = f"{program} mcp add --transport http --scope user {key}".split()
-        header = ["--header", f"Authorization: Bearer {token}"] if token else []
-        assert shlex.split(texts[client]) == [*expected, url, *header]
+    add, server = ["mcp", "add", "--transport", "http"], ["--scope", "user", key, url]
+    header = ["--header", f"Authorization: Bearer {token}"] if token else []
+    assert shlex.split(texts["Claude Code"]) == ["claude", *add, *server, *header]
+    assert shlex.split(texts["Gemini CLI"]) == ["gemini", *add, *header, *server]
     for client, section in (("VS Code", "servers"), ("Cursor", "mcpServers")):
         entry = json.loads(texts[client])[section][key]
         assert (entry["url"], entry.get("headers")) == (url, headers)
@@ -220,3 +223,28 @@ def test_every_set_up_parses_and_holds_the_url(token):
         assert bridge["env"] == {"AUTH_HEADER": f"Bearer {token}"}
     else:
         assert texts["ChatGPT"] == texts["Claude Desktop and claude.ai"] == url
+
+
+def test_the_manual_gives_the_same_set_up_as_the_page():
+    made = clients.setups("example", "https://example.com/mcp", clients.PLACEHOLDER)
+    for language, parse, names in (
+        ("sh", shlex.split, ["Claude Code", "Gemini CLI"]),
+        ("json", json.loads, ["Claude Desktop", "VS Code", "Cursor"]),
+        ("toml", tomllib.loads, ["Codex"]),
+    ):
+        written = [parse(block) for block in examples("clients.md", language=language)]
+        assert written == [parse(one.text) for one in made if one.client in names]
+
+
+def test_with_tokens_turned_off_none_can_be_made(client, alice, settings):
+    session = "rest_framework.authentication.SessionAuthentication"
+    settings.MCP_RESOURCES = {"AUTHENTICATION_CLASSES": [session]}
+    assert "Create token" not in create(client).text
+    assert not Token.objects.exists()
+
+
+def test_it_follows_the_visitors_language(client, alice, settings):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, "django.middleware.locale.LocaleMiddleware"]
+    with translation.override("en"):
+        page = client.get(PAGE, headers={"Accept-Language": "he"}).text
+    assert '<html lang="he" dir="rtl">' in page

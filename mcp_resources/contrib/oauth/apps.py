@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 
 
 class OAuthConfig(AppConfig):
@@ -7,6 +8,10 @@ class OAuthConfig(AppConfig):
     label = "mcp_resources_oauth"
 
     def ready(self) -> None:
+        if not self.apps.is_installed("oauth2_provider"):
+            raise ImproperlyConfigured(
+                'OAuth needs "oauth2_provider" in INSTALLED_APPS, from django-mcp-resources[oauth].'
+            )
         from mcp_resources.contrib.oauth.checks import check_oauth
 
         checks.register(check_oauth, "mcp_resources")

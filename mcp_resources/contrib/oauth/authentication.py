@@ -2,16 +2,21 @@
 
 from typing import Any
 
+from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.db import router
-from oauth2_provider.models import get_access_token_model
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException, AuthenticationFailed, PermissionDenied
 
-from mcp_resources.authentication import bearer_token
+from mcp_resources.authentication import bearer_token, record_use
 from mcp_resources.contrib.oauth import SCOPE, addresses
 from mcp_resources.models.token import digest_of
 from mcp_resources.statements import has_plain_manager
+
+if not apps.is_installed(__package__):  # Its own checks would not run to say so.
+    raise ImportError(f'OAuth needs "{__package__}" in INSTALLED_APPS')
+
+from oauth2_provider.models import get_access_token_model
 
 
 class OAuthAuthentication(BaseAuthentication):
@@ -35,6 +40,7 @@ class OAuthAuthentication(BaseAuthentication):
         if not token.allow_scopes([SCOPE]):
             refusal = PermissionDenied(f"The token lacks the scope {SCOPE!r}.")
             raise self._challenging(request, refusal, "insufficient_scope")
+        record_use(token, "updated", alias)
         return user, token
 
     def authenticate_header(self, request: Any) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.core.checks import CheckMessage, Error
 from django.urls import NoReverseMatch, get_resolver, get_script_prefix, resolve, reverse
@@ -17,13 +16,6 @@ def check_oauth(**kwargs: Any) -> list[CheckMessage]:
 
 
 def _problems() -> Iterator[tuple[str, str, str]]:
-    if not apps.is_installed("oauth2_provider"):
-        yield (
-            "E060",
-            "OAuth needs django-oauth-toolkit.",
-            'Add "oauth2_provider" to INSTALLED_APPS.',
-        )
-        return
     from oauth2_provider.settings import oauth2_settings
 
     from mcp_resources.contrib.oauth.authentication import OAuthAuthentication

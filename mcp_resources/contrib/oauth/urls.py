@@ -3,20 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.apps import apps
-from django.core.exceptions import ImproperlyConfigured
 from django.urls import URLPattern, path
 
 from mcp_resources.conf import conf
+from mcp_resources.contrib.oauth import metadata, registration, views
 from mcp_resources.contrib.oauth.cors import public
 from mcp_resources.serving.pages import page
-
-if not apps.is_installed("oauth2_provider"):
-    raise ImproperlyConfigured(
-        'OAuth needs "oauth2_provider" in INSTALLED_APPS, from django-mcp-resources[oauth].'
-    )
-
-from mcp_resources.contrib.oauth import metadata, registration, views
 
 
 def _both(route: str, view: Callable[..., Any], label: str, **kwargs: Any) -> list[URLPattern]:

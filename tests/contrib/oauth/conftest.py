@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 from django.apps import AppConfig, apps
-from django.test import override_settings
 from django.urls import clear_url_caches, set_script_prefix
 from django.utils import timezone
 
@@ -20,27 +19,20 @@ def reload_urls():
 
 
 @pytest.fixture
-def oauth(db, registry):
+def oauth(db, registry, settings):
     """Turns OAuth on. Call it to change MCP_RESOURCES."""
     config = AppConfig.create("mcp_resources.contrib.oauth")
     config.apps, config.models = apps, {}
     apps.app_configs[config.label] = config
-    overrides = []
 
     def configure(provider=None, **options):
-        overrides.append(
-            override_settings(
-                OAUTH2_PROVIDER=oauth_settings() if provider is None else provider,
-                MCP_RESOURCES={"AUTHENTICATION_CLASSES": AUTHENTICATION_CLASSES, **options},
-            )
-        )
-        overrides[-1].enable()
+        settings.OAUTH2_PROVIDER = oauth_settings() if provider is None else provider
+        settings.MCP_RESOURCES = {"AUTHENTICATION_CLASSES": AUTHENTICATION_CLASSES, **options}
         reload_urls()
 
     configure()
     yield configure
-    for override in reversed(overrides):
-        override.disable()
+    settings.finalize()
     del apps.app_configs[config.label]
     set_script_prefix("/")
     reload_urls()

@@ -91,3 +91,29 @@ async def test_discovery_registration_consent_read_refresh_and_revocation(demo):
 
     headers = {"Authorization": f"Bearer {storage.tokens.access_token}"}
     assert httpx2.post(demo.mcp_url, json={}, headers=headers, trust_env=False).status_code == 401
+
+
+STAFF_DELETE_A_CONNECTED_USER = """
+from django.contrib.auth.models import Permission, User
+from django.db import transaction
+from tests.contrib.oauth.assistant import Assistant
+
+with transaction.atomic():
+    user, staff = User.objects.create_user("gone"), User.objects.get(username="editor")
+    staff.user_permissions.add(Permission.objects.get(codename="delete_user"))
+    assistant = Assistant(user, HTTP_HOST="localhost")
+    assistant.refresh(assistant.sign_in(resource=None))
+    assistant.code(resource=None)
+    assistant.browser.force_login(staff)
+    assistant.browser.post(f"/admin/auth/user/{user.pk}/delete/", {"post": "yes"})
+    print(User.objects.filter(username="gone").exists())
+    transaction.set_rollback(True)
+"""
+
+
+def test_staff_can_still_delete_a_user_who_has_connected(demo):
+    assert demo.shell(STAFF_DELETE_A_CONNECTED_USER) == "False"
+
+
+def test_the_demo_passes_its_checks(demo):
+    assert "no issues" in demo.manage("check", "--fail-level", "WARNING").stdout

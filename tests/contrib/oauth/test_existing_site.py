@@ -13,6 +13,8 @@ from oauth2_provider.models import AccessToken
 from mcp_resources.contrib.oauth import oauth_settings
 from mcp_resources.contrib.oauth.checks import check_oauth
 from tests.contrib.oauth.assistant import ping, query_of
+from tests.harness import manage
+from tests.harness.docs import run_examples
 from tests.harness.processes import ROOT, run
 
 EXISTING = {"SCOPES": {"read": "Read"}, "ALLOWED_REDIRECT_URI_SCHEMES": ["https"]}
@@ -121,3 +123,22 @@ def test_incomplete_wiring_is_a_check_error(oauth, mount):
     assert problems() == ["E063"]
     mount(oauth_settings({}, open_registration=False), ours_first=False)
     assert problems() == ["E066"]
+
+
+def test_the_manuals_settings_pass_the_checks(oauth, mount):
+    fresh = run_examples("oauth.md", "Turning it on", INSTALLED_APPS=[])
+    oauth(fresh["OAUTH2_PROVIDER"], **fresh["MCP_RESOURCES"])
+    assert problems() == []
+    mount(run_examples("oauth.md", INSTALLED_APPS=[])["OAUTH2_PROVIDER"])
+    assert problems() == []
+
+
+@pytest.mark.e2e
+@pytest.mark.parametrize("app", ["oauth2_provider", "mcp_resources.contrib.oauth"])
+def test_a_missing_app_is_named(tmp_path, app):
+    (tmp_path / "lacking.py").write_text(
+        f"from project.settings import *\nINSTALLED_APPS.remove({app!r})"
+    )
+    env = {"PYTHONPATH": tmp_path, "DEMO_DATA_DIR": tmp_path}
+    result = manage("check", settings="lacking", env=env, check=False)
+    assert f'OAuth needs "{app}" in INSTALLED_APPS' in result.stderr
