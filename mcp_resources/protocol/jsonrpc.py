@@ -22,7 +22,8 @@ MAX_TEXT_LENGTH = 8192
 
 _TOO_DEEP = f"The message is nested more than {MAX_DEPTH} levels deep."
 
-encode = msgspec.json.Encoder(enc_hook=str).encode
+# Twice, because str() gives some subclasses of str back as they are.
+encode = msgspec.json.Encoder(enc_hook=lambda value: str.__str__(str(value))).encode
 _decode = msgspec.json.Decoder().decode
 
 
