@@ -10,8 +10,9 @@ TEST_DB = os.environ.get("MCP_TEST_DB", "sqlite").strip().lower()
 if TEST_DB not in ENGINES:
     raise ValueError(f"MCP_TEST_DB is {TEST_DB!r}; it must be one of {', '.join(ENGINES)}.")
 
+# Until then the address is one that cannot exist, so that no run finds the machine's own server.
 DATABASES = {
-    alias: {"ENGINE": f"django.db.backends.{ENGINES[TEST_DB]}", "NAME": alias}
+    alias: {"ENGINE": f"django.db.backends.{ENGINES[TEST_DB]}", "NAME": alias, "HOST": os.devnull}
     for alias in ("default", "other")
 }
 
