@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from wagtail.models import Collection, CollectionMember, Revision, RevisionMixin
@@ -16,9 +16,11 @@ from mcp_resources.contrib.wagtail import schema, search, visibility
 from mcp_resources.contrib.wagtail.layout import layout
 from mcp_resources.contrib.wagtail.policies import CanEdit, guarded
 from mcp_resources.contrib.wagtail.schema import Page
-from mcp_resources.contrib.wagtail.values import Entry, Loader
+from mcp_resources.contrib.wagtail.values import Entry, Loader, Values
 from mcp_resources.policies import Policy
 from mcp_resources.reading.search import words
+
+_TITLES = ("title", "name", "display_name")
 
 
 class InternalResource(ModelResource):
@@ -41,10 +43,11 @@ class ContentResource(ModelResource):
         self._fields = schema.fields_of(model)
         self.html_fields = [name for name in self.html_fields if not self._restates(name)]
         if self.title_field is None and not self.serializer_class:
-            names = self.fields or self._fields
-            self.title_field = next(
-                (n for n in ("title", "name", "display_name") if n in names), None
-            )
+            self.title_field = next(filter(self._can_be_title, _TITLES), None)
+
+    def _can_be_title(self, name: str) -> bool:
+        suits = name not in self._fields or isinstance(self._fields[name], CharField)
+        return suits and name in (self.fields or self._fields)
 
     def get_content_fields(self, model: Any) -> Sequence[str]:
         """What is shown of a child row, or of a page's specific type under ``content``."""
@@ -64,7 +67,9 @@ class ContentResource(ModelResource):
         return sorted(schema.withheld_fields(self.model))
 
     def get_suggested_policy(self) -> str:
-        return "signed_in"
+        is_published = visibility.has_own_rule(self.model) or visibility.ruling_keys(self.model)
+        is_public = is_published or hasattr(self.model, "api_fields")
+        return "signed_in" if is_public else super().get_suggested_policy()
 
     def _restates(self, name: str) -> bool:
         field = self._fields.get(name)
@@ -98,6 +103,17 @@ class ContentResource(ModelResource):
             self._load(request, rows, list(filter(self._restates, fields)))
 
     def _load(self, request: HttpRequest, rows: list[Any], names: Sequence[str]) -> None:
+        # A link needs its target's title. If that field has links too, they may lead back here.
+        busy = visibility.notes(request).setdefault(self, [])
+        try:
+            busy.append(self.title_field in names and self.title_field != "display_name")
+            found = self._values(request, rows, names) if sum(busy) < 2 else [{}] * len(rows)
+        finally:
+            busy.pop()
+        for row, values in zip(rows, found, strict=True):
+            vars(row).setdefault("_mcp_values", {}).update(dict.fromkeys(names) | values)
+
+    def _values(self, request: HttpRequest, rows: list[Any], names: Sequence[str]) -> list[Values]:
         loader = Loader(request, rows[0]._state.db, self.get_content_fields)
         own = [name for name in names if name in self._fields]
         found = loader.values([Entry(row, own) for row in rows])
@@ -105,8 +121,7 @@ class ContentResource(ModelResource):
             column = getattr(self, f"_load_{name}")(loader, rows)
             for values, value in zip(found, column, strict=True):
                 values[name] = value
-        for row, values in zip(rows, found, strict=True):
-            vars(row).setdefault("_mcp_values", {}).update(values)
+        return found
 
     def _load_display_name(self, loader: Loader, rows: list[Any]) -> list[Any]:
         """The name that Wagtail's choosers show. It may be made from any field."""

@@ -57,7 +57,8 @@ def in_index(
     for model, keys in _by_type(rows.filter(pk__in=hits)).items():
         indexed = indexed_fields(model)
         names = indexed.intersection(exposed(model))
-        if names == indexed:
+        streams = [f for f in model._meta.fields if isinstance(f, StreamField) and f.name in names]
+        if names == indexed and not any(_is_rewritten(f.stream_block) for f in streams):
             whole.update(keys)
             continue
         for key, text in _texts(model._base_manager.using(rows.db).filter(pk__in=keys), names):
@@ -117,9 +118,18 @@ def _texts(rows: QuerySet[Any], names: Collection[str]) -> Iterator[tuple[Any, s
         yield key, " ".join(texts)
 
 
+def _is_rewritten(block: Any) -> bool:
+    """Whether some block in it may show less than it indexes."""
+    inner = [*getattr(block, "child_blocks", {}).values(), getattr(block, "child_block", None)]
+    return hasattr(block, "to_markdown") or any(_is_rewritten(b) for b in inner if b is not None)
+
+
 def _block_texts(block: Any, raw: Any) -> Iterator[str]:
     """What Wagtail indexes of a block, without loading the rows that it has chosen."""
     if not raw or not getattr(block, "search_index", True):
+        return
+    if hasattr(block, "to_markdown"):
+        yield block.to_markdown(raw)
         return
     if isinstance(block, blocks.FieldBlock) and not isinstance(block, blocks.ChooserBlock):
         yield from map(str, block.get_searchable_content(block.to_python(raw)))

@@ -6,10 +6,12 @@ from functools import reduce, wraps
 from operator import or_
 from typing import Any, TypeVar
 
+from django.apps import apps
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Substr
 from django.db.models.lookups import In
+from taggit.models import TagBase
 from wagtail.models import (
     Collection,
     CollectionMember,
@@ -21,7 +23,7 @@ from wagtail.models import (
 )
 from wagtail.permissions import page_permission_policy
 
-from mcp_resources.contrib.wagtail.schema import Page, parent_keys
+from mcp_resources.contrib.wagtail.schema import Page, is_tags, parent_keys
 
 T = TypeVar("T")
 
@@ -29,7 +31,16 @@ NOTHING = Q(pk__in=[])
 
 
 def has_own_rule(model: Any) -> bool:
+    if issubclass(model, TagBase):
+        return any(has_own_rule(f.model) or ruling_keys(f.model) for f in _tag_fields(model))
     return issubclass(model, (DraftStateMixin, CollectionMember, Collection))
+
+
+def _tag_fields(tag_model: Any) -> list[Any]:
+    fields = (field for model in apps.get_models() for field in model._meta.local_many_to_many)
+    return [
+        field for field in fields if is_tags(field) and issubclass(tag_model, field.related_model)
+    ]
 
 
 def ruling_keys(model: Any, seen: tuple[Any, ...] = ()) -> list[Any]:
@@ -56,6 +67,12 @@ def published(request: Any, rows: QuerySet[Any]) -> QuerySet[Any]:
     elif issubclass(model, CollectionMember) and (paths := _barred_collections(request, alias)):
         barred = Collection.objects.using(alias).filter(_under("path", paths))
         rows = rows.exclude(collection__in=barred.order_by())
+    elif issubclass(model, TagBase):  # Saving a draft creates its tags.
+        used = NOTHING
+        for field in _tag_fields(model):
+            tagged = published(request, field.model._base_manager.using(alias))
+            used |= Q(pk__in=tagged.order_by().values(f"{field.name}__pk"))
+        rows = rows.filter(used)
     return _following_parents(request, rows, published)
 
 
@@ -88,11 +105,16 @@ def _under(column: str, paths: Iterable[str]) -> Q:
     return reduce(or_, terms, NOTHING)
 
 
+def notes(request: Any) -> dict[Any, Any]:
+    """Kept on the reader: one request rechecks many subscriptions, and each must see the SQL."""
+    known: dict[Any, Any] = vars(request.mcp_reader).setdefault("_wagtail", {})
+    return known
+
+
 def _once_a_read(ask: Callable[[Any, str], T]) -> Callable[[Any, str], T]:
-    # Kept on the reader: one request rechecks many subscriptions, and each must see the SQL.
     @wraps(ask)
     def remembered(request: Any, alias: str) -> T:
-        known: dict[Any, T] = vars(request.mcp_reader).setdefault("_wagtail", {})
+        known: dict[Any, T] = notes(request)
         if (ask, alias) not in known:
             known[ask, alias] = ask(request, alias)
         return known[ask, alias]

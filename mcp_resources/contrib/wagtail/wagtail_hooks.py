@@ -11,7 +11,9 @@ from wagtail.admin.menu import Menu, MenuItem, SubmenuMenuItem
 def _add_items(request: Any, items: list[Any]) -> None:
     user = request.user
     pages = [(_("Connect an assistant"), "mcp_resources:connect", "link")]
-    if user.is_staff and user.has_module_perms("mcp_resources"):
+    if user.is_staff and any(
+        user.has_perm(f"mcp_resources.{a}_exposure") for a in ("view", "change")
+    ):
         pages.append(
             (_("Choose what they read"), "admin:mcp_resources_exposure_changelist", "list-ul")
         )

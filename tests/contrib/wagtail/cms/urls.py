@@ -1,0 +1,12 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from tests.harness.docs import examples
+
+urlpatterns = [
+    path("django-admin/", admin.site.urls),
+    path("admin/", include("wagtail.admin.urls")),
+    path("documents/", include("wagtail.documents.urls")),
+    path("", include("wagtail.urls")),
+]
+exec(examples("wagtail.md", "Setting up")[1])
