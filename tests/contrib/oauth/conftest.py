@@ -18,6 +18,14 @@ def reload_urls():
     clear_url_caches()
 
 
+@pytest.fixture(autouse=True)
+def _usual_urls_afterwards():
+    """Autouse, so that it ends after the settings are back."""
+    yield
+    set_script_prefix("/")
+    reload_urls()
+
+
 @pytest.fixture
 def oauth(db, registry, settings):
     """Turns OAuth on. Call it to change MCP_RESOURCES."""
@@ -32,10 +40,7 @@ def oauth(db, registry, settings):
 
     configure()
     yield configure
-    settings.finalize()
     del apps.app_configs[config.label]
-    set_script_prefix("/")
-    reload_urls()
 
 
 @pytest.fixture
