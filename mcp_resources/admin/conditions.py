@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -80,7 +82,11 @@ class ConditionForm(forms.Form):
         chooser.choices = [
             ("", "---------"),
             *((name, capfirst(wording.field_label(name, f))) for name, f in self.usable.items()),
-            *((n, _("%s (gone)") % n[1:]) for n in sorted(named) if n.startswith(_GONE)),
+            *(
+                (n, _("%s (no longer usable)") % n[1:])
+                for n in sorted(named)
+                if n.startswith(_GONE)
+            ),
         ]
 
     def clean(self) -> dict[str, Any]:
@@ -94,51 +100,61 @@ class ConditionForm(forms.Form):
         if op not in _operators(field):
             offered = ", ".join(f"“{wording.OPERATORS[one]}”" for one in _operators(field))
             raise forms.ValidationError(_("For this field, choose one of: %s.") % offered)
-        if op not in EMPTINESS and not text:
-            raise forms.ValidationError(_("Enter a value, or choose “is empty”."))
-        entry: dict[str, Any] = {"field": name, "op": op}
+        is_on_record = self.initial.get("field") == name and not self.has_changed()
+        # Which rows come and go would tell a delegate what a hidden field holds.
+        if not is_on_record and not self.subject.sight.sees(self.subject.model, name):
+            raise forms.ValidationError(_("The admin does not show you this field on every row."))
         try:
-            if op == "in":
-                [items] = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
-                entry["value"] = [_stored(field, name, item) for item in items if item.strip()]
-            elif op not in EMPTINESS:
-                entry["value"] = _stored(field, name, text)
+            entry = self.initial["entry"] if is_on_record else _entry(field, name, op, text)
             row_condition(field, entry)
         except InvalidParams as error:
             raise forms.ValidationError(error.message) from None
-        # Which rows come and go would tell a delegate what a hidden field holds.
-        subject = self.subject
-        is_known = self.initial.get("field") == name and not self.has_changed()
-        if not is_known and not subject.sight.sees(subject.model, name):
-            raise forms.ValidationError(_("The admin does not show you this field on every row."))
         return data | {"entry": entry}
 
 
+def _entry(field: Any, name: str, op: str, text: str) -> dict[str, Any]:
+    if op in EMPTINESS:
+        return {"field": name, "op": op}
+    [items] = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
+    values = [_stored(field, name, v) for v in (items if op == "in" else [text]) if v.strip()]
+    if not values:
+        raise forms.ValidationError(_("Enter a value, or choose “is empty”."))
+    return {"field": name, "op": op, "value": values if op == "in" else values[0]}
+
+
 def _stored(field: Any, name: str, text: str) -> Any:
-    """In a form that means the same in every language and time zone."""
+    """A choice by its key and a time with its zone, to mean the same for every reader."""
     value = typed.parse(field, name, text)
-    return value if type(value) in (bool, int, str) else key_text(value)
+    if type(value) in (bool, int, str):
+        return value
+    return key_text(value) if field.choices or isinstance(value, datetime) else text.strip()
 
 
-def _lines(subject: Subject) -> list[dict[str, str]]:
-    stored = subject.exposure.conditions or []
+def _lines(subject: Subject) -> Iterator[dict[str, Any]]:
+    """The conditions on record. One that no longer works stays, to be removed on purpose."""
+    stored = subject.exposure.conditions
     usable = condition_fields(subject.model).keys() - subject.dropped
-    lines = []
     for entry in stored if isinstance(stored, list) else [stored]:
         entry = entry if isinstance(entry, dict) else {}
-        name, op, value = str(entry.get("field", "?")), entry.get("op"), entry.get("value")
-        parts = [(op, value)]
-        if op == "range" and isinstance(value, list) and len(value) == 2:
-            parts = [("gte", value[0]), ("lte", value[1])]
-        elif op == "is_null":
-            parts = [("empty" if value in (None, True, "true") else "not_empty", None)]
+        name, value = str(entry.get("field", "?")), entry.get("value")
+        try:
+            op = conditions.operator(entry.get("op"), name, (*conditions.OPERATORS, *EMPTINESS))
+            parts = [(op, value, entry)]
+            if op == "range":
+                ends = zip(("gte", "lte"), value or (), strict=True)
+                parts = [(o, end, {"field": name, "op": o, "value": end}) for o, end in ends]
+            elif op == "is_null":
+                parts = [(EMPTINESS[not conditions.wants_null(name, value)], None, entry)]
+        except (InvalidParams, ValueError, TypeError):
+            yield {"field": _GONE + name}
+            continue
         name = name if name in usable else _GONE + name
-        lines += [{"field": name, "op": str(op), "value": _text(value)} for op, value in parts]
-    return lines
+        for op, shown, kept in parts:
+            yield {"field": name, "op": op, "value": _text(shown), "entry": kept}
 
 
 def condition_rows(subject: Subject, data: Any) -> Any:
-    lines = _lines(subject)
+    lines = list(_lines(subject))
     rows = forms.formset_factory(
         ConditionForm,
         extra=3,

@@ -202,7 +202,8 @@ class ExposureAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             "show_save_and_add_another": False,
             **context,
         }
-        return self.render_change_form(request, context, not stored, bool(stored), obj=stored)
+        url = request.get_full_path()  # With none, a save would scroll to where a preview did.
+        return self.render_change_form(request, context, not stored, bool(stored), url, stored)
 
     def render_delete_form(self, request: HttpRequest, context: Any) -> Any:
         after, widenings = _deleting(context["object"])

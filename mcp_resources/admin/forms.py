@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.admin.widgets import AdminTextInputWidget
 from django.db import models
-from django.utils.text import capfirst
+from django.utils.text import capfirst, normalize_newlines
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -17,6 +17,7 @@ from mcp_resources.admin.confirmation import Confirming
 from mcp_resources.admin.rows import entries
 from mcp_resources.admin.subject import Subject, model_of, names_in
 from mcp_resources.catalog.catalog import Catalog
+from mcp_resources.catalog.exposures import site_named
 from mcp_resources.catalog.family import default_name, family_name
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.conf import conf
@@ -97,6 +98,8 @@ class ExposureForm(Confirming, forms.Form):
             ],
             "policy": stored.policy or AS_IN_CODE,
         }
+        if stored.policy == "admin" and site_named(stored.policy_argument) is None:
+            del initial["policy"]  # This site must not take the place of one that is gone unasked.
         initial |= {policy: subject.stored_argument(policy) for policy in _ARGUMENTS}
         super().__init__(data, initial=initial)
         self.subject = subject
@@ -179,6 +182,9 @@ class ExposureForm(Confirming, forms.Form):
             raise forms.ValidationError(_("The name “%s” is taken. Choose another.") % name)
         return name
 
+    def clean_description(self) -> str:
+        return normalize_newlines(self.cleaned_data["description"])
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         conditions = entries(self, self.rows)
@@ -187,7 +193,7 @@ class ExposureForm(Confirming, forms.Form):
             "search_fields": data.get("search_fields"),
         }
         for role, names in roles.items():
-            unticked = [n for n in names or () if n and n not in data.get("fields", names)]
+            unticked = [n for n in names or () if n and n not in data.get("fields", [n])]
             if unticked:
                 message = _("To use “%s” for titles or searching, also tick it as shared.")
                 self.add_error(role, message % unticked[0])
@@ -255,6 +261,16 @@ class ExposureForm(Confirming, forms.Form):
                 "searched": name in chosen["search_fields"],
             }
 
+    def mistakes(self) -> list[str]:
+        """Every error, the conditions' too, for places where the fields are out of view."""
+        lines = [errors for row in self.rows.errors for errors in row.values()]
+        named = [
+            f"{self[name].label}: {error}" if name in self.fields else str(error)
+            for name, errors in self.errors.items()
+            for error in errors
+        ]
+        return [*named, *(str(error) for errors in lines for error in errors)]
+
     def credentials(self) -> list[str]:
         fields = self.subject.model._meta.fields
         return [wording.field_label(f.name, f) for f in fields if is_credential_field(f.name, f)]
@@ -282,11 +298,12 @@ class ExposureForm(Confirming, forms.Form):
 def public_statements(catalog: Catalog, widenings: list[reach.Widening]) -> list[str]:
     """What each of these would newly show to people who have not signed in."""
     said = []
-    for family, names in widenings:
-        if reach.is_public(catalog, family):
+    for family, names, target in widenings:
+        if all(reach.is_public(catalog, one) for one in (family, target) if one):
             labels = [wording.field_label(name, family.fields[name].field) for name in names]
-            labels += [_("web address")] if family.resource.with_url else []
+            labels += [_("web address")] if family.resource.with_url and not target else []
             limits = wording.conditions(family.exposure, family.model) if family.exposure else []
-            where = f" ({'; '.join(limits)})" if limits else ""
-            said.append(f"{family.title}{where}: {', '.join(labels)}")
+            statement = f"{family.title}: {', '.join(labels)}."
+            where = _("Only where %s.") % "; ".join(limits) if limits else ""
+            said.append(f"{statement} {where}".strip())
     return said

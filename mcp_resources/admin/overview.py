@@ -49,7 +49,7 @@ class Line:
 
 
 def sections(catalog: Catalog, sight: Sight) -> list[tuple[str, list[Line]]]:
-    """The lines by app, after those whose model is gone."""
+    """The lines by app: models that are gone, then apps that expose something, then the rest."""
     names = defaultdict(list)
     for name in sorted({*catalog.declared, *catalog.exposures}):
         declared = catalog.declared.get(name)
@@ -68,9 +68,14 @@ def sections(catalog: Catalog, sight: Sight) -> list[tuple[str, list[Line]]]:
             lines = [Line(_title(model), default_name(model), status)]
         lines[-1].model = default_name(model) if can_pick(model) else ""
         by_app[str(model._meta.app_config.verbose_name)] += lines
+
+    def rank(app: str) -> tuple[bool, bool, str]:
+        statuses = {line.status for line in by_app[app]}
+        return statuses <= {"unexposed", "never"}, statuses == {"never"}, app.lower()
+
     found = [
         (app, sorted(by_app[app], key=lambda line: line.title.lower()))
-        for app in sorted(by_app, key=str.lower)
+        for app in sorted(by_app, key=rank)
     ]
     if names[None] and sight.unlimited:
         gone = [family_line(catalog, name, None) for name in names[None]]
@@ -109,8 +114,8 @@ def family_line(catalog: Catalog, name: str, model: Any) -> Line:
             words = {"field": wording.field_label(one, exposed.field), "to": _title(exposed.target)}
             line.notices.append(_("“%(field)s” is left out: %(to)s are not exposed.") % words)
     if any(notice.id == "W002" for notice in catalog.notices(family)):
-        line.problems.append(_("Its rows follow a parent that is not exposed, or is so twice."))
-    if exposure and exposure.policy == "admin":
-        if not site_named(exposure.policy_argument).is_registered(model):
-            line.problems.append(_("This model is not in that admin, so nobody sees it."))
+        line.problems.append(_("Nobody sees it: its parent is not exposed under its own name."))
+    as_admin = exposure and exposure.policy == "admin" and site_named(exposure.policy_argument)
+    if as_admin and not as_admin.is_registered(model):
+        line.problems.append(_("This model is not in that admin, so nobody sees it."))
     return line

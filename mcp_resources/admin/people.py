@@ -44,7 +44,8 @@ def find(sight: Sight, text: str) -> Any:
     if text in ("", str(me.get_username())):
         return me
     name, email = model.USERNAME_FIELD, model.get_email_field_name()
-    for lookup in (name, f"{name}__iexact", f"{email}__iexact"):
+    by_email = [f"{email}__iexact"] if sight.sees(model, email) else []
+    for lookup in (name, f"{name}__iexact", *by_email):
         found = _matching(sight, lookup, text, 2)
         if len(found) == 1:
             return found[0]

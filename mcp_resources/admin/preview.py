@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from mcp_resources.admin import people
+from mcp_resources.admin import overview, people
 from mcp_resources.admin.forms import ExposureForm
 from mcp_resources.catalog.family import Family
 from mcp_resources.conf import conf
@@ -42,8 +42,7 @@ def preview(request: HttpRequest, form: ExposureForm) -> Preview:
     of_row = "_preview_row" in data
     result = Preview(anonymous=("was_anonymous" if of_row else "_preview_anonymous") in data)
     if not form.is_valid():
-        result.errors = [str(error) for errors in form.errors.values() for error in errors]
-        result.errors += [str(e) for row in form.rows.errors for one in row.values() for e in one]
+        result.errors = form.mistakes()
         return result
     family = form.after.families[form.exposure.name.lower()]
     try:
@@ -70,7 +69,8 @@ def preview(request: HttpRequest, form: ExposureForm) -> Preview:
         result.errors = error.messages
     except ProtocolError as error:
         result.errors = [error.message]
-    result.notes += [str(notice.message) for notice in form.after.notices(family)]
+    line = overview.family_line(form.after, family.name, family.model)
+    result.notes += [*line.problems, *line.notices]
     if not form.cleaned_data["enabled"]:
         result.notes.append(_("It is switched off. This is what switching it on would give."))
     return result

@@ -10,6 +10,7 @@ from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.http import HttpRequest
 from django.utils import translation
+from django.utils.text import normalize_newlines
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -43,6 +44,7 @@ class ArgumentForm(forms.Form):
                 _("Name it with a letter from a to z, then letters, digits or underscores.")
             )
         entry = {key: data[key] for key in self.base_fields} | {"name": name}
+        entry["resource"] |= name.rpartition("_")[2] == "uri"  # It is served as one anyway.
         return data | {"entry": entry}
 
 
@@ -70,7 +72,6 @@ class PromptForm(Confirming, forms.ModelForm):  # type: ignore[type-arg]
         widgets = {"description": forms.Textarea({"rows": 2, "class": "vLargeTextField"})}
         help_texts = {
             "name": gettext_lazy("What people type to use it, such as review-article."),
-            "group": gettext_lazy("Needed only if the audience is the members of a group."),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -81,12 +82,11 @@ class PromptForm(Confirming, forms.ModelForm):  # type: ignore[type-arg]
         if group := self.fields.get("group"):
             groups = Group.objects.order_by("name")
             if not self.user.has_perm("auth.view_group"):
-                own = getattr(self.user, "groups", groups.none()).all()
+                own: Any = getattr(self.user, "groups", groups.none()).all()
                 groups = groups.filter(pk__in=own) | groups.filter(name=self.instance.group)
             names = groups.values_list("name", flat=True)
             self.fields["group"] = forms.ChoiceField(
                 label=group.label,
-                help_text=group.help_text,
                 choices=[("", "---------"), *((name, name) for name in names)],
                 required=False,
             )
@@ -125,7 +125,7 @@ class PromptForm(Confirming, forms.ModelForm):  # type: ignore[type-arg]
             name = names.get(found[1].lower())
             return f"{{{name}}}" if name else found[0]
 
-        data["text"] = _LOOSE_PLACEHOLDER.sub(tidied, data["text"])
+        data["text"] = _LOOSE_PLACEHOLDER.sub(tidied, normalize_newlines(data["text"]))
         used = PLACEHOLDER.findall(data["text"])
         for name in dict.fromkeys(used):
             if name not in names.values():
@@ -196,6 +196,6 @@ class PromptAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             context["errors"] = ()
         return super().render_change_form(request, context, *args, **kw)
 
-    def construct_change_message(self, request: HttpRequest, form: Any, *args: Any) -> Any:  # type: ignore[override]
+    def construct_change_message(self, request: HttpRequest, form: Any, *args: Any) -> Any:
         with translation.override(settings.LANGUAGE_CODE):  # Everyone reads the one history.
             return " ".join(form.changes()) or _("No fields changed.")

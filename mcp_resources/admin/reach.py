@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from mcp_resources.catalog.catalog import Catalog
 from mcp_resources.catalog.family import Family
+from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.models import Exposure
 from mcp_resources.policies import Policy, Via
 from mcp_resources.policies.base import Both, Combined
@@ -15,20 +16,31 @@ class Widening(NamedTuple):
     family: Family
     fields: list[str]
     """Those that somebody may read on a row where they could not before."""
+    target: Family | None = None
+    """Set if the fields are links, which show more only because this family does."""
 
 
 def widenings(before: Catalog, after: Catalog) -> list[Widening]:
-    """The families that may show more than they did, those that follow a parent included."""
-    found = []
+    """What may show more than it did, also by following a parent or by linking to a row."""
+    opened = [one for one in after.families.values() if _admits_more(before, after, one, ())]
+    found = [Widening(family, list(family.fields)) for family in opened]
     for name, family in after.families.items():
-        if _admits_more(before, after, family, ()):
-            found.append(Widening(family, list(family.fields)))
+        if family in opened:
             continue
         old = before.families[name]
         added = [field for field in family.fields if field not in old.fields]
         if added or (family.resource.with_url and not old.resource.with_url):
             found.append(Widening(family, added))
+        for target in opened:
+            if links := [n for n, f in family.fields.items() if _may_lead_to(after, f, target)]:
+                found.append(Widening(family, links, target))
     return found
+
+
+def _may_lead_to(catalog: Catalog, field: Exposed, family: Family) -> bool:
+    return (
+        family in catalog.families_of(field.target) if field.target else field.kind is Kind.GENERIC
+    )
 
 
 def is_public(catalog: Catalog, family: Family, seen: tuple[Family, ...] = ()) -> bool:
@@ -55,8 +67,7 @@ def _admits_more(before: Catalog, after: Catalog, family: Family, seen: tuple[An
     if old is None or _is_looser(family.exposure or Exposure(policy=""), old.exposure):
         return True
     for via in family.policy.parts():
-        parent = _parent(after, family, via) if isinstance(via, Via) else None
-        if isinstance(via, Via) and parent is not None and parent not in seen:
+        if isinstance(via, Via) and (parent := _parent(after, family, via)) and parent not in seen:
             was = _parent(before, family, via)
             if was is None or was.name != parent.name:
                 return True

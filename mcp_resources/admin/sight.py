@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import router
+from django.db.models import ForeignObjectRel
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
@@ -38,10 +39,13 @@ class Sight:
         if self.unlimited:
             return True
         for name in path.split("__"):
-            seen = self._seen(model)
-            if seen is None or name not in {*seen, "pk"}:
+            field = model_fields(model).get(name) if model else None
+            ends = [(model, name)]
+            if isinstance(field, ForeignObjectRel):  # The admin shows it from its other end.
+                ends.append((field.related_model, field.field.name))
+            if not any(end in (self._seen(owner) or ()) for owner, end in ends):
                 return False
-            model = getattr(model_fields(model).get(name), "related_model", None)
+            model = getattr(field, "related_model", None)
         return True
 
     def sees_url(self, model: Any) -> bool:
@@ -56,21 +60,23 @@ class Sight:
         if self.unlimited:
             return None
         model, computed = family.model, (Kind.METHOD, Kind.SERIALIZED)
-        words = {"models": model._meta.verbose_name_plural}
         if not self.sees_every_row(model):
-            return _("The admin may not show you all %(models)s in full.") % words
+            return _("The admin may not show you all %s in full.") % model._meta.verbose_name_plural
         hidden = [n for n in names if family.fields[n].kind in computed or not self.sees(model, n)]
         in_uri = family.own_uri.fields if family.own_uri else ()
         hidden += [path for path in in_uri if not self.sees(model, path)]
         if family.resource.with_url and not self.sees_url(model):
             hidden.append(_("web address"))
-        if hidden:
-            words["fields"] = ", ".join(hidden)
-            return _("The admin does not show you these fields of %(models)s: %(fields)s.") % words
-        return None
+        return _not_shown(model, hidden)
 
     def obstacles(self, widenings: Iterable[Widening]) -> list[str]:
-        return [reason for one in widenings if (reason := self.obstacle(*one))]
+        reasons = (
+            _not_shown(family.model, [n for n in names if not self.sees(family.model, n)])
+            if target
+            else self.obstacle(family, names)
+            for family, names, target in widenings
+        )
+        return list(dict.fromkeys(filter(None, reasons)))
 
     def _seen(self, model: Any) -> frozenset[str] | None:
         """The fields that they see on every row, or None if some row may be kept from them."""
@@ -81,7 +87,7 @@ class Sight:
     def _decide(self, model: Any) -> frozenset[str] | None:
         if model is None or not self.opens(model):
             return None
-        question = Question.about(self.request, model, frozenset(model_fields(model)))
+        question = Question.about(self.request, model, frozenset({"pk", *model_fields(model)}))
         rule = SameAsAdmin(self.site).rule(question)
         if rule is None or rule.judge:
             return None
@@ -91,3 +97,9 @@ class Sight:
         if query.where or query.is_sliced or query.combinator or query.distinct_fields:
             return None
         return rule.steady if rows._db in (None, router.db_for_write(model)) else None
+
+
+def _not_shown(model: Any, names: list[str]) -> str | None:
+    words = {"models": model._meta.verbose_name_plural, "fields": ", ".join(names)}
+    message = _("The admin does not show you these fields of %(models)s: %(fields)s.")
+    return message % words if names else None

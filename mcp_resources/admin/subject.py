@@ -8,7 +8,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth import get_user_model
-from django.db.models import ForeignKey
+from django.db.models import ForeignKey, ForeignObjectRel
 
 from mcp_resources.admin.sight import Sight
 from mcp_resources.catalog import current
@@ -85,7 +85,9 @@ class Subject:
 
     @cached_property
     def pickable(self) -> dict[str, Exposed]:
-        return pickable_fields(self.model)
+        """The model's own fields, then the relations that point to it."""
+        found = pickable_fields(self.model).items()
+        return dict(sorted(found, key=lambda one: isinstance(one[1].field, ForeignObjectRel)))
 
     @cached_property
     def fields(self) -> dict[str, Exposed]:

@@ -52,9 +52,9 @@ def field_label(name: str, field: Any) -> str:
 
 def field_type(exposed: Exposed) -> str:
     if exposed.kind is Kind.MANY:
-        return _("Links to %s") % exposed.target._meta.verbose_name_plural
+        return _("Links to %s") % str(exposed.target._meta.verbose_name_plural)
     if exposed.target:
-        return _("Link to %s") % exposed.target._meta.verbose_name
+        return _("Link to %s") % str(exposed.target._meta.verbose_name)
     if exposed.kind is Kind.GENERIC:
         return _("Link to any row")
     if exposed.kind is Kind.FILE:
@@ -123,15 +123,18 @@ def policy(one: policies.Policy, model: Any, *, nested: bool = False) -> str:
     kind = type(one)
     if isinstance(one, policies.Where) and kind.__module__ == policies.Where.__module__:
         who = _("everyone") if one.allow_anonymous else _("signed-in users")
-        rows = [f"{path_label(model, path)} = {_value(v)}" for path, v in one.lookups.items()]
-        rows += [_("a condition in code")] if one.conditions else []
-        return f"{who} ({', '.join(rows)})" if rows else who
+        rows = [_lookup(model, path, value) for path, value in one.lookups.items()]
+        rows += [_("a condition in code holds")] if one.conditions else []
+        return _("%(who)s if %(rows)s") % {"who": who, "rows": ", ".join(rows)} if rows else who
     if isinstance(one, policies.Owner):
-        return _("the owner (%s)") % path_label(model, one.path)
+        who = path_label(model, one.path)
+        return who if one.path == "pk" else _("the row's %s") % who
     if isinstance(one, policies.Via):
         return _("whoever sees the %s") % path_label(model, one.relation)
     if isinstance(one, policies.ModelPermission):
-        return _("holders of the permission %s") % one.permission(model)
+        if one.perm is None:
+            return _("users with the view permission")
+        return _("users with the permission %s") % one.permission(model)
     if isinstance(one, policies.ObjectPermission | policies.Guardian):
         return _("users granted that row")
     if isinstance(one, policies.SameAsAdmin):
@@ -139,9 +142,12 @@ def policy(one: policies.Policy, model: Any, *, nested: bool = False) -> str:
     return _("the site's policy %s") % kind.__name__
 
 
-def _value(value: Any) -> str:
+def _lookup(model: Any, path: str, value: Any) -> str:
     # Never str() of anything else: a queryset would run.
-    return str(value) if issubclass(type(value), str | int | float) else "…"
+    shown = value if issubclass(type(value), str | int | float) else "…"
+    if path not in model_fields(model):
+        return f"{path_label(model, path)} {shown}"
+    return conditions(Exposure(conditions=[{"field": path, "op": "eq", "value": shown}]), model)[0]
 
 
 def changes(old: Exposure | None, new: Exposure, model: Any) -> Iterator[str]:

@@ -175,8 +175,9 @@ def _audience(exposure: Exposure) -> Policy:
             return policies.Public()
         case "named" if isinstance(named := conf.POLICIES.get(argument), Policy):
             return named
-    gone = f"{exposure.policy} {argument}".strip()
-    raise _mistake("E021", _("What decided who may read is gone: “{}”."), gone)
+    raise _mistake(
+        "E021", _("“{}” decided who may read, and is gone."), argument or exposure.policy
+    )
 
 
 def _conditions(exposure: Exposure, model: type[Model]) -> Q:

@@ -28,13 +28,13 @@ def retire_dropped_fields(apps: Any, using: str, plan: Any = (), **kwargs: Any) 
         lost = {
             name
             for name in map(str, names)
-            # The migrations' models still have what is about to go. The site's have what is to come.
+            # The migrations' models have what is about to go, the site's what is to come.
             for known in (apps, live_apps)
             if dropped & _uses(known, app_label, model_name, name)
         }
         if lost:
-            names = sorted(lost.union(map(str, _listed(exposure.dropped_fields))))
-            exposures.objects.using(using).filter(pk=exposure.pk).update(dropped_fields=names)
+            gone = sorted(lost.union(map(str, _listed(exposure.dropped_fields))))
+            exposures.objects.using(using).filter(pk=exposure.pk).update(dropped_fields=gone)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -69,7 +69,7 @@ def _uses(apps: Any, app_label: str, model_name: str, path: str) -> set[tuple[st
         for name in path.split("__"):
             field = model_fields(model)[name]
             declared = field.field if isinstance(field, ForeignObjectRel) else field
-            meta = declared.model._meta
+            meta: Any = declared.model._meta
             used |= {(meta.app_label.lower(), meta.model_name, n) for n in ("", declared.name)}
             model = field.related_model
     except (LookupError, AttributeError):
