@@ -156,9 +156,10 @@ def saves(site: Site, redis: str, rounds: int) -> Iterator[Figure]:
         with worker(site, url) as ask:
             if audience == "a hub":
                 ask("start_hub")
-            for pace, count, pause in [("back to back", 2000, 0), ("10 ms apart", 30, 0.01)]:
-                seconds, added = ask("time_saves", count, pause, rounds)
-                yield {"heard by": audience, "pace": pace, "us": seconds * 1e6, "added": added}
+            for pace, pairs, pause in [("back to back", 150, 0), ("10 ms apart", 4, 0.01)]:
+                bare, ours, aside = ask("time_saves", pairs * rounds, pause)
+                figure = {"us": bare * 1e6, "added": ours / bare - 1, "aside_us": aside * 1e6}
+                yield {"heard by": audience, "pace": pace} | figure
 
 
 async def idle_side(site: Site, kind: str, count: int) -> Figure:
@@ -222,11 +223,11 @@ def tables(count: int, ours: list[Figure], costs: list[Figure], peers: list[Figu
         ),
         Table(
             "The cost added to a save (goal: under 5%)",
-            ["Database", "Heard by", "Saves", "µs without us", "Added"],
+            ["Database", "Heard by", "Saves", "µs without us", "Added", "µs on other threads"],
             [
                 [
                     *(DATABASES[one["database"]], one["heard by"], one["pace"]),
-                    *(f"{one['us']:.0f}", f"{one['added']:+.1%}"),
+                    *(f"{one['us']:.0f}", f"{one['added']:+.1%}", f"{one['aside_us']:.0f}"),
                 ]
                 for one in costs
             ],
@@ -251,8 +252,8 @@ def method(options: Options) -> list[str]:
         "Saves come from another process through Redis pub/sub. A delay runs from the start of "
         f"save() to the arrival of the last notification: {100 * options.rounds} saves for the "
         f"percentiles, and the median of {options.rounds} for one row's many streams.",
-        f"A save's cost is the median of {options.rounds} pairs of runs in one process, with our "
-        "hooks and without. Back to back, it includes all of the publishing thread's work. "
+        "A save's cost compares median times in one process, with our hooks on and off in turn. "
+        "The processor time of hashing and sending, on other threads, is given apart. "
         "PostgreSQL does not wait for the disk, which makes the share larger.",
         "The peers are compared on SQLite, since a connection for each stream would exhaust "
         "PostgreSQL's, with 20 users and each peer's limit on streams out of the way.",

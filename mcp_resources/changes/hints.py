@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 from mcp_resources.changes.sql import Column, Write
@@ -20,14 +19,16 @@ _MAX_STATEMENTS = 1000
 _NONE = slice(0)
 
 
-@lru_cache(maxsize=4)
-def _key(secret: str) -> bytes:
-    return salted_hmac("mcp_resources.hints", "", secret, algorithm="sha256").digest()
+@cache
+def _keyed() -> blake2b:
+    key = salted_hmac("mcp_resources.hints", "", algorithm="sha256").digest()
+    return blake2b(key=key, digest_size=8)
 
 
 def _hash(text: str) -> str:
-    data = text.encode(errors="surrogatepass")
-    return blake2b(data, key=_key(settings.SECRET_KEY), digest_size=8).hexdigest()
+    hasher = _keyed().copy()
+    hasher.update(text.encode(errors="surrogatepass"))
+    return hasher.hexdigest()
 
 
 def row_id(table: str, key: str) -> str:
@@ -91,20 +92,23 @@ def summarise(commits: Sequence[Commit]) -> Hints:
     return Hints(tables=sorted(whole.union(*crowded)), rows=rows)
 
 
-def _written(column: Column, key: Any, params: Sequence[Any]) -> Any:
+def _written(column: Column, key: Any, params: Sequence[Any]) -> str:
     """The same for two writes of the same value, by save(), update() or bulk_update()."""
     where, expression = column.params, column.expression
     for at, value in column.cases:
         if params[at] == key:
             where, expression = value, ""
             break
-    return expression, [_plain(value) for value in params[where]] or [None]
+    values = params[where] or [None]
+    return repr([expression, *map(_plain, values)] if expression else _plain(values[0]))
 
 
 def _plain(value: Any) -> Any:
     """The same for equal values, however they are spelled and the driver wraps them."""
-    if value is None or isinstance(value, str):
-        return value and str(value)
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, int):  # psycopg's own kinds, and choices.
+        return int(value)
     if isinstance(value, Decimal):
         return str(value.normalize())
     if isinstance(value, datetime) and value.tzinfo:

@@ -7,7 +7,7 @@ from contextvars import Context
 from functools import partial
 
 from mcp_resources.catalog import current as catalog
-from mcp_resources.changes import layer, publisher, served, stored
+from mcp_resources.changes import layer, publisher, served, stored, writes
 from mcp_resources.changes.hints import Hints
 from mcp_resources.changes.lanes import Lane
 from mcp_resources.changes.receiver import Receiver
@@ -57,6 +57,7 @@ class Hub:
         jobs += [self._receiver.run()] if self._receiver else []
         self._tasks = [asyncio.create_task(job, context=Context()) for job in jobs]
         self._tasks[0].add_done_callback(lambda _: self._stop())  # The loop is shutting down.
+        writes.follow_new_rows()
         publisher.listeners.append(self._hear_from_thread)
 
     def _stop(self) -> None:
@@ -221,8 +222,8 @@ class Hub:
             watch.failures = 0
             # A write during the read could not find a watch that did not yet stand on its table.
             if gained := self._index.update(watch, reading):
-                writes = (self._written_at.get(t.removeprefix(ADDED), 0) for t in gained)
-                if max(self._everything_at, *writes) > began:
+                times = (self._written_at.get(t.removeprefix(ADDED), 0) for t in gained)
+                if max(self._everything_at, *times) > began:
                     self._mark(watch, self._opening)
             if isinstance(topic, Stored):
                 self._adopt(watch, reading.value)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
+from queue import SimpleQueue
 from typing import Any
 
 from mcp_resources.changes import layer
@@ -58,15 +59,23 @@ class Publisher:
         self._trailer: asyncio.TimerHandle | None = None
         self._loop = asyncio.SelectorEventLoop()
         self._loop.set_default_executor(_Resolver(1, "mcp-resolver"))
-        threading.Thread(target=self._loop.run_forever, name="mcp-publisher", daemon=True).start()
+        self._bell: SimpleQueue[None] = SimpleQueue()
+        for job, name in ((self._loop.run_forever, "mcp-publisher"), (self._wake, "mcp-bell")):
+            threading.Thread(target=job, name=name, daemon=True).start()
 
-    def publish(self, commit: Commit) -> None:
-        if len(self._commits) < _MAX_QUEUED:
+    def publish(self, commit: Commit | None) -> None:
+        if commit and len(self._commits) < _MAX_QUEUED:
             self._commits.append(commit)
         else:
             self._overflowed = True
         if not self._scheduled:
             self._scheduled = True
+            self._bell.put(None)
+
+    def _wake(self) -> None:
+        # Waking a loop lets go of the interpreter's lock, which a save would then wait to get back.
+        while True:
+            self._bell.get()
             self._loop.call_soon_threadsafe(self._drain, context=Context())
 
     def flush(self) -> None:
@@ -83,7 +92,7 @@ class Publisher:
     def _drain(self) -> None:
         self._scheduled = False
         commits = [self._commits.popleft() for _ in range(len(self._commits))]
-        if not commits:
+        if not commits and not self._overflowed:
             return
         self._scheduled = True
         self._loop.call_later(min(_PAUSE_PER_COMMIT * len(commits), _MAX_PAUSE), self._drain)
@@ -155,8 +164,8 @@ def own_origin() -> str | None:
     return _publisher.origin if _publisher else None
 
 
-def publish(commit: Commit) -> None:
-    """Never raises."""
+def publish(commit: Commit | None) -> None:
+    """None stands for any write at all. Never raises."""
     try:
         (_publisher or _start()).publish(commit)
     except Exception:

@@ -38,6 +38,7 @@ class Watcher:
         self.pending: Commit | None = None
         self.touched_catalog = False
         self.begun = False  # By a statement, which Django's autocommit flag does not follow.
+        self.unheard = False  # It wrote while nobody listened, and kept no hints of that.
         # First, because a site's own "with connection.execute_wrapper()" pops the last.
         connection.execute_wrappers.insert(0, self)
         connection.mcp_watcher = self
@@ -45,26 +46,32 @@ class Watcher:
         connection.rollback = self._ending(connection.rollback, publish=False)
 
     def __call__(self, execute: Any, sql: Any, params: Any, many: bool, context: Any) -> Any:
-        tracing = trace.active.get()
+        if tracing := trace.active.get():  # A recheck raises no hints of its own.
+            return self._trace(tracing, execute, sql, params, many, context)
+        result = execute(sql, params, many, context)
         try:
-            result = execute(sql, params, many, context)
-        except (OperationalError, InterfaceError):
-            if tracing and not (self.connection.connection and self.connection.is_usable()):
-                tracing.cut_off = True
-            raise
-        try:
-            if not isinstance(sql, str):  # psycopg also takes bytes and composed statements.
-                cursor = context["cursor"].cursor
-                sql = sql.decode() if isinstance(sql, bytes) else sql.as_string(cursor)
-            if tracing is not None:
-                tracing.observe(sql)  # A recheck raises no hints of its own.
-            elif not sql.startswith(("SELECT ", "SAVEPOINT ", "RELEASE ")) or ";" in sql:
-                if write := written_by(sql):
-                    self.record(write, None if many else params)
-                elif control := _CONTROL.fullmatch(sql):
-                    self._control(control.lastgroup)
+            if type(sql) is not str:
+                sql = _text(sql, context)
+            if sql[:7] == "SELECT " and ";" not in sql:
+                return result
+            if not (publisher.has_audience() or self.touched_catalog or "mcp_resources_" in sql):
+                self.unheard = not self.connection.autocommit
+            elif write := written_by(sql):
+                self.record(write, None if many else params)
+            elif control := _CONTROL.fullmatch(sql):
+                self._control(control.lastgroup)
         except Exception:
             logger.exception("A write was not noticed. Subscribers will see it at the next sweep.")
+        return result
+
+    def _trace(self, tracing: trace.Trace, execute: Any, *statement: Any) -> Any:
+        try:
+            result = execute(*statement)
+        except (OperationalError, InterfaceError):
+            if not (self.connection.connection and self.connection.is_usable()):
+                tracing.cut_off = True
+            raise
+        tracing.observe(_text(statement[0], statement[-1]))
         return result
 
     def _control(self, kind: str | None) -> None:
@@ -80,8 +87,9 @@ class Watcher:
 
     def record(self, write: Write, params: Any = None) -> None:
         connection = self.connection
-        held = self.begun or not connection.autocommit
-        in_transaction = held and connection.connection is not None
+        in_transaction = (
+            self.begun or not connection.autocommit
+        ) and connection.connection is not None
         if not _CATALOG_TABLES.isdisjoint(write.tables):
             self.touched_catalog = in_transaction
             catalog.invalidate()
@@ -100,8 +108,9 @@ class Watcher:
         if self.touched_catalog:
             self.touched_catalog = False
             catalog.invalidate()
-        if pending and publish and publisher.has_audience():
-            publisher.publish(pending)
+        unheard, self.unheard = self.unheard, False
+        if publish and (pending or unheard) and publisher.has_audience():
+            publisher.publish(None if unheard else pending)
 
     def _ending(self, end: Callable[[], None], *, publish: bool) -> Callable[[], None]:
         def wrapped() -> None:
@@ -109,6 +118,13 @@ class Watcher:
             self.end(publish=publish)
 
         return wrapped
+
+
+def _text(sql: Any, context: Any) -> str:
+    """psycopg also takes bytes and composed statements."""
+    if hasattr(sql, "as_string"):
+        sql = sql.as_string(context["cursor"].cursor)
+    return sql.decode(errors="replace") if isinstance(sql, bytes) else str(sql)
 
 
 def watcher_of(connection: Any) -> Watcher:
@@ -134,8 +150,14 @@ def _saved(sender: Any, instance: Any, created: bool, using: str = "", **kwargs:
         logger.exception("A save was not noticed. Subscribers will see it at the next sweep.")
 
 
+def follow_new_rows() -> None:
+    """Only once someone may listen, since any receiver adds microseconds to every save."""
+    post_save.connect(_saved)
+
+
 def install() -> None:
     connection_created.connect(_connected)
-    post_save.connect(_saved)
+    if publisher.has_audience():
+        follow_new_rows()
     for connection in connections.all(initialized_only=True):
         watcher_of(connection)

@@ -20,6 +20,7 @@ def heard(monkeypatch):
     """Stands where a hub would. Call it for the hints so far."""
     found = queue.SimpleQueue()
     publisher.flush()
+    writes.follow_new_rows()
     monkeypatch.setattr(publisher, "listeners", [found.put])
 
     def take():
@@ -96,6 +97,12 @@ def test_what_is_published(alice, heard, subtests, tmp_path, monkeypatch):
         finally:
             transaction.set_autocommit(True)
         assert mentions("changes_note")
+
+    with subtests.test("the first stream opens during a transaction"):
+        with transaction.atomic(), monkeypatch.context() as patch:
+            patch.setattr(publisher, "listeners", [])
+            Note.objects.update(title="Unheard")
+        assert any(one.everything for one in heard())
 
     with subtests.test("no key and no value"):
         Vault.objects.create(key="private-key").save()

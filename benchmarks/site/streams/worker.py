@@ -5,6 +5,7 @@ import json
 import sys
 import threading
 import time
+from itertools import cycle
 from statistics import median
 from typing import Any
 
@@ -23,6 +24,8 @@ from benchmarks.site.shop.models import Order  # noqa: E402
 from benchmarks.site.sides.ours import issue  # noqa: E402
 from mcp_resources.changes import publisher, writes  # noqa: E402
 from mcp_resources.changes.hub import current_hub  # noqa: E402
+
+RUN = 10  # Saves between switches.
 
 
 @transaction.atomic
@@ -58,37 +61,40 @@ def start_hub() -> None:
     asyncio.run_coroutine_threadsafe(start(), loop).result()
 
 
-def time_saves(count: int, pause: float, rounds: int) -> tuple[float, float]:
-    """A save's seconds without our hooks, and the share that they add: medians over rounds."""
-    orders = list(Order.objects.all()[:count])
+def time_saves(pairs: int, pause: float) -> tuple[float, float, float]:
+    """A save's median seconds without our hooks and with, and other threads' seconds for each.
+
+    The two kinds alternate, so that whatever else the machine does falls on both.
+    """
+    orders = cycle(Order.objects.all()[:1000])
     watcher = writes.watcher_of(connection)
 
-    def block() -> float:
-        spent = []
-        for order in orders:
-            order.quantity += 1
-            started = time.perf_counter()
-            order.save()
-            spent.append(time.perf_counter() - started)
-            if pause:
-                time.sleep(pause)
+    def timed() -> float:
+        order = next(orders)
+        order.quantity += 1
+        if pause:
+            time.sleep(pause)
         started = time.perf_counter()
-        publisher.flush()
-        # Back to back, all of the publisher's work competes with the saves, so all of it counts.
-        return median(spent) if pause else (sum(spent) + time.perf_counter() - started) / count
+        order.save()
+        return time.perf_counter() - started
 
-    def bare() -> float:
-        connection.execute_wrappers.remove(watcher)
-        post_save.disconnect(writes._saved)
-        try:
-            return block()
-        finally:
+    def measure(count: int) -> tuple[float, float, float]:
+        bare, ours = [], []
+        elsewhere = time.process_time() - time.thread_time()
+        for _ in range(count):
+            connection.execute_wrappers.remove(watcher)
+            connected = post_save.disconnect(writes._saved)
+            bare += [timed() for _ in range(RUN + 1)][1:]  # The first refills the signal's cache.
             connection.execute_wrappers.append(watcher)
-            post_save.connect(writes._saved)
+            if connected:
+                post_save.connect(writes._saved)
+            ours += [timed() for _ in range(RUN + 1)][1:]
+        publisher.flush()
+        elsewhere = time.process_time() - time.thread_time() - elsewhere
+        return median(bare), median(ours), elsewhere / (count * (RUN + 1))
 
-    block()
-    pairs = [(bare(), block()) if n % 2 else (block(), bare())[::-1] for n in range(rounds)]
-    return median(pair[0] for pair in pairs), median(ours / plain for plain, ours in pairs) - 1
+    measure(pairs // 4)
+    return measure(pairs)
 
 
 JOBS: dict[str, Any] = {
