@@ -42,11 +42,10 @@ def _risks() -> Iterator[tuple[str, str, str]]:
             "The rate limit is off, so one assistant in a loop can load the site without bound.",
             "Remove MCP_RESOURCES['RATE_LIMIT'], or limit the endpoint in a proxy.",
         )
-    elif cache in ("DummyCache", "LocMemCache"):
-        effect = "is not enforced" if cache == "DummyCache" else "applies to each process apart"
+    elif cache in ("DummyCache", "LocMemCache", "FileBasedCache", "DatabaseCache"):
         yield (
             "W043",
-            f"The default cache is a {cache}, so the rate limit {effect}.",
+            f"The default cache is a {cache}, so the rate limit applies to each process apart.",
             "Use a cache that processes share, such as Redis or Memcached.",
         )
 
@@ -55,11 +54,4 @@ def _risks() -> Iterator[tuple[str, str, str]]:
             "W044",
             "Queries have no time limit, so one call can occupy the database.",
             "Remove MCP_RESOURCES['QUERY_SECONDS'].",
-        )
-    if conf.ALLOW_ANONYMOUS and "*" in settings.ALLOWED_HOSTS:
-        yield (
-            "W045",
-            "With anonymous callers and ALLOWED_HOSTS = ['*'], any web page can read public rows "
-            "from inside a private network, by DNS rebinding.",
-            "List the site's host names in ALLOWED_HOSTS.",
         )

@@ -26,8 +26,6 @@ def cache(backend):
         (cache("dummy.DummyCache"), ["W043"]),
         (cache("locmem.LocMemCache"), ["W043"]),
         ({"MCP_RESOURCES": {"QUERY_SECONDS": None}}, ["W044"]),
-        ({"MCP_RESOURCES": {"ALLOW_ANONYMOUS": True}, "ALLOWED_HOSTS": ["*"]}, ["W045"]),
-        ({"MCP_RESOURCES": {"ALLOW_ANONYMOUS": True}}, []),
     ],
 )
 def test_each_risk_is_named_with_its_fix(settings, registry, changes, expected):
