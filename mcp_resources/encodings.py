@@ -8,6 +8,7 @@ from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Se
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 from uuid import UUID
 
@@ -74,6 +75,13 @@ def to_json(value: Any, row: Encoder | None = None) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return base64.b64encode(value).decode()
     return _structure(value, row)
+
+
+def column_to_json(values: Sequence[Any], kinds: set[type]) -> Sequence[Any]:
+    """``to_json`` of each value, given their types. Pages are mostly the two cases spared a call."""
+    if kinds == {int} and max(max(values), -min(values)) <= MAX_SAFE_INTEGER:
+        return values
+    return list(map(format, values, repeat("f")) if kinds == {Decimal} else map(to_json, values))
 
 
 def _structure(value: Any, row: Encoder | None) -> Any:

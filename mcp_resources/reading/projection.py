@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 from django.db.models import Model
@@ -59,9 +60,10 @@ def project(
             columns[name] = _with_links(rights, columns[name], access)
 
     lines = zip(*(columns[name] for name in names), strict=True) if names else [()] * len(rows)
+    mappings = map(dict, map(zip, repeat(names), lines))
     documents: list[JSON] = [
-        {"uri": uri, "title": title, "fields": dict(zip(names, line, strict=False))}
-        for uri, title, line in zip(links.row_uris(access, rows), titles, lines, strict=True)
+        {"uri": uri, "title": title, "fields": mapping}
+        for uri, title, mapping in zip(links.row_uris(access, rows), titles, mappings, strict=True)
     ]
     if any(Absent in map(type, columns[name]) for name in names):
         for document in documents:

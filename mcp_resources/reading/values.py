@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mcp_resources.catalog.fields import Exposed, Kind
-from mcp_resources.encodings import html_to_markdown, to_json
+from mcp_resources.encodings import column_to_json, html_to_markdown, to_json
 from mcp_resources.policies.rules import logger, reraise_if_database
 from mcp_resources.reading import trace
 from mcp_resources.reading.access import Access, Rows
@@ -56,8 +56,11 @@ def redacted(rows: Rows, name: str, values: Sequence[Any]) -> Sequence[Any]:
 
 def _encoded(access: Access, field: Exposed, values: Sequence[Any]) -> Sequence[Any]:
     assert field.encode is not None
-    if Absent not in map(type, values):
+    kinds = set(map(type, values))
+    if Absent not in kinds:
         with suppress(Exception):
+            if field.encode is to_json:
+                return column_to_json(values, kinds)
             return list(map(field.encode, values))
     return [v if type(v) is Absent else _guarded(access, field.encode, v) for v in values]
 
