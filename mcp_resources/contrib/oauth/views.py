@@ -25,6 +25,13 @@ _CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
 class _OnlyMcp:
     """Goes in front of the site's validator. The scope exists here and at no URL of the site's."""
 
+    def _load_application(self, client_id: str | None, request: Any) -> Any:
+        inherited: Any = super()
+        # PostgreSQL would raise, and the toolkit catches only the old driver's error.
+        return (
+            None if "\0" in (client_id or "") else inherited._load_application(client_id, request)
+        )
+
     def is_pkce_required(self, *args: Any, **kwargs: Any) -> bool:
         return True
 
