@@ -62,6 +62,7 @@ def _find(digest: str, alias: str) -> tuple[Any, Token] | None:
         return None
     split, users = len(_TOKEN_COLUMNS), get_user_model()
     token = Token.from_db(alias, _TOKEN_COLUMNS, rows[0][:split])
+    user: Any
     if has_plain_manager(users):
         user = users.from_db(alias, _user_columns(), rows[0][split:])
     else:  # As for a session, the manager may hide users: deleted ones, or another tenant's.

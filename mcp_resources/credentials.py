@@ -28,6 +28,7 @@ _CLASSES = (
     "rest_framework_simplejwt.",
     "social_django.",
     "user_sessions.",
+    "wagtail.models.api.APIToken",
 )
 _FIELD_NAME = re.compile(
     r"(\w+_)?(password(_hash|_digest|_salt)?|passwd|api_key|secret_key|private_key|session_key"

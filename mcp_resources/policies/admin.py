@@ -1,6 +1,6 @@
 """The rows and fields that a user could open in the Django admin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,6 +12,7 @@ from mcp_resources.policies.base import Builtin
 from mcp_resources.policies.rules import Fields, Question, Rule, Verdicts
 from mcp_resources.statements import has_plain_manager
 
+_VIEW_HOOKS = ("has_view_permission", "has_view_or_change_permission")
 _LAYOUT_HOOKS = ("get_fieldsets", "get_fields")
 _FORM_HOOKS = ("get_form", "get_exclude", "get_readonly_fields")
 _FORMFIELD_HOOKS = (
@@ -22,7 +23,7 @@ _FORMFIELD_HOOKS = (
 )
 _INLINE_HOOKS = ("get_inlines", "get_inline_instances")
 
-_fixed_layouts: WeakKeyDictionary[Any, Fields] = WeakKeyDictionary()
+_known_layouts: WeakKeyDictionary[Any, dict[Hashable, Fields]] = WeakKeyDictionary()
 
 
 class SameAsAdmin(Builtin):
@@ -47,7 +48,7 @@ class SameAsAdmin(Builtin):
         admin = self.model_admin(question.model)
         if admin is None or not admin.admin_site.has_permission(request):
             return None
-        if not admin.has_view_permission(request):
+        if not _may_view(admin, request):
             return None
 
         rule = question.rule()
@@ -58,21 +59,22 @@ class SameAsAdmin(Builtin):
             rule.shape = None
 
         fields_vary = _layout_varies(admin) or _inlines_vary(admin, question)
+        form_fields = _layouts(admin, request)
         if fields_vary:
             rule.steady = None
         else:
-            rule.fields = rule.steady = _shown(admin, question, None)
+            rule.fields = rule.steady = _shown(admin, question, None, form_fields(None))
         checks_object = _overrides(admin, "get_object")
-        if not (fields_vary or checks_object or _overrides(admin, "has_view_permission")):
+        if not (fields_vary or checks_object or _overrides(admin, *_VIEW_HOOKS)):
             return rule
 
         def decide(obj: Any) -> Fields | None:
             if obj is not None and checks_object:
                 obj = admin.get_object(request, str(obj.pk))
-            if obj is None or not admin.has_view_permission(request, obj):
+            if obj is None or not _may_view(admin, request, obj):
                 return None
             # Never with obj=None: that is the add form, which may show other fields.
-            return _shown(admin, question, obj) if fields_vary else rule.fields
+            return _shown(admin, question, obj, form_fields(obj)) if fields_vary else rule.fields
 
         def judge(objs: Sequence[Any]) -> Verdicts:
             if rows is not None and objs:
@@ -89,6 +91,14 @@ def _overrides(admin: Any, *hooks: str) -> bool:
     return any(getattr(admin, hook).__module__ != "django.contrib.admin.options" for hook in hooks)
 
 
+def _may_view(admin: Any, request: HttpRequest, obj: Any = None) -> bool:
+    if not admin.has_view_permission(request, obj):
+        return False
+    # The pages ask this one, which unless overridden follows from the first.
+    gate = "has_view_or_change_permission"
+    return not _overrides(admin, gate) or bool(getattr(admin, gate)(request, obj))
+
+
 def _layout_varies(admin: Any) -> bool:
     declared = admin.fieldsets or admin.fields
     return _overrides(admin, *_LAYOUT_HOOKS, *(() if declared else _FORM_HOOKS))
@@ -100,7 +110,7 @@ def _relations(question: Question) -> dict[str, Any]:
         name: field
         for field in question.model._meta.get_fields()
         if field.is_relation and (field.many_to_many or not field.concrete)
-        for name in {field.name, getattr(field, "accessor_name", None)} & question.fields
+        for name in {field.name, getattr(field, "accessor_name", "")} & question.fields
     }
 
 
@@ -120,7 +130,7 @@ def _is_inlined(field: Any, inline: Any) -> bool:
 
 
 def _inlines_vary(admin: Any, question: Question) -> bool:
-    hooks = ("has_view_permission", "has_change_permission", "has_view_or_change_permission")
+    hooks = (*_VIEW_HOOKS, "has_change_permission")
     inlines_decide = any(
         getattr(inline, hook).__module__ != "django.contrib.admin.options"
         for inline in admin.inlines
@@ -129,10 +139,10 @@ def _inlines_vary(admin: Any, question: Question) -> bool:
     return (inlines_decide or _overrides(admin, *_INLINE_HOOKS)) and bool(_relations(question))
 
 
-def _shown(admin: Any, question: Question, obj: Any) -> Fields:
+def _shown(admin: Any, question: Question, obj: Any, in_form: Fields) -> Fields:
     """The family's fields that this row's change form or its line in the list shows."""
     request = question.request
-    names = {*_form_fields(admin, request, obj), *admin.get_list_display(request)}
+    names = {*in_form, *admin.get_list_display(request)}
     meta = question.model._meta
     names.update(["pk"], (field.name for field in meta.pk_fields))  # They are in its URL.
     names.update([field.attname for field in meta.concrete_fields if field.name in names])
@@ -143,15 +153,26 @@ def _shown(admin: Any, question: Question, obj: Any) -> Fields:
     return question.fields & names
 
 
-def _form_fields(admin: Any, request: HttpRequest, obj: Any) -> Fields:
+def _layouts(admin: Any, request: HttpRequest) -> Callable[[Any], Fields]:
+    """From a row to the names in its change form. Building a form is slow, so it is shared."""
     from django.contrib.admin.utils import flatten_fieldsets
 
-    if admin in _fixed_layouts:
-        return _fixed_layouts[admin]
-    names = frozenset(flatten_fieldsets(admin.get_fieldsets(request, obj)))
-    # Building the form is slow. With no hook overridden, it is the same for everyone.
-    if not (admin.fieldsets or admin.fields) and not _overrides(
-        admin, *_LAYOUT_HOOKS, *_FORM_HOOKS, *_FORMFIELD_HOOKS
-    ):
-        _fixed_layouts[admin] = names
-    return names
+    def built(obj: Any) -> Fields:
+        return frozenset(flatten_fieldsets(admin.get_fieldsets(request, obj)))
+
+    if admin.fieldsets or admin.fields or _overrides(admin, *_LAYOUT_HOOKS, "get_form"):
+        return built
+    # Django's own form learns of the row only through two hooks, and of the user through these.
+    by_user = _overrides(admin, *_FORMFIELD_HOOKS)
+    known = {} if by_user else _known_layouts.setdefault(admin, {})
+
+    def shared(obj: Any) -> Fields:
+        exclude = admin.get_exclude(request, obj)
+        # Callables are no fields, and may be new ones each time.
+        readonly = (n for n in admin.get_readonly_fields(request, obj) if isinstance(n, str))
+        key = (None if exclude is None else frozenset(exclude), frozenset(readonly))
+        if key not in known:
+            known[key] = built(obj)
+        return known[key]
+
+    return shared

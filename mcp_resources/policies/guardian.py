@@ -59,7 +59,7 @@ class Guardian(PermissionPolicy):
         from guardian.utils import get_group_obj_perms_model, get_user_obj_perms_model
 
         groups = getattr(question.request.user, "groups")  # noqa: B009
-        memberships = QuerySet(groups.through, using=alias).filter(
+        memberships: QuerySet[Any] = QuerySet(groups.through, using=alias).filter(
             Q((f"{groups.source_field_name}__pk", user))
         )
         for find_table, holder in (
@@ -67,12 +67,12 @@ class Guardian(PermissionPolicy):
             (get_group_obj_perms_model, Q(group__in=memberships.values(groups.target_field_name))),
         ):
             table = find_table(question.model)
-            grants = QuerySet(table, using=alias).filter(
+            grants: QuerySet[Any] = QuerySet(table, using=alias).filter(
                 holder,
                 permission__content_type=content_type,
                 permission__codename=self.permission(question.model).partition(".")[2],
             )
-            yield grants.filter(content_type=content_type) if table.objects.is_generic() else grants
+            yield grants.filter(content_type=content_type) if _is_generic(table) else grants
 
     def _granted(self, question: Question, content_type: int, binding: Binding) -> Q:
         connection = connections[question.alias]
@@ -83,7 +83,7 @@ class Guardian(PermissionPolicy):
         probes = binding.by_key and isinstance(key, IntegerField) and connection.vendor != "mysql"
         sources = []
         for grants in self._grants(question, content_type, binding.user, question.alias):
-            if grants.model.objects.is_generic():
+            if _is_generic(grants.model):
                 granted = _as_key(key, connection)
                 probe = Q(object_pk=Cast(OuterRef("pk"), CharField()))
             else:
@@ -101,6 +101,10 @@ class Guardian(PermissionPolicy):
             yield 'Guardian() needs "guardian" in INSTALLED_APPS.'
         elif model._meta.is_composite_pk:
             yield "django-guardian cannot grant rows that have a composite key."
+
+
+def _is_generic(table: Any) -> bool:
+    return bool(table.objects.is_generic())
 
 
 def _as_key(key: Any, connection: Any) -> Any:

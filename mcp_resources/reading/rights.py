@@ -40,9 +40,11 @@ class Rights:
     def targets(self, model: type[Model]) -> list[Access]:
         """Where a link to a row of this model may lead, best first."""
         families = self.catalog.families_of(model)
-        # A parent's family shows that a parent row exists, not that it has a hidden child row.
-        own = [f for f in families if issubclass(f.model, model._meta.concrete_model or model)]
-        return [access for family in own or families if (access := self.access(family))]
+        table: Any = model._meta.concrete_model
+        if any(family.model._meta.concrete_model is table for family in families):
+            # A parent's family shows that a parent row exists, not that it has a hidden child.
+            families = [family for family in families if issubclass(family.model, table)]
+        return [access for family in families if (access := self.access(family))]
 
     def parent(self, model: type[Model], name: str | None) -> Access | None:
         """For ``Via``, which asks about the user's rights whatever their token is limited to."""
@@ -107,4 +109,4 @@ class Rights:
             reraise_if_database(error)
             logger.exception("The family %s raised, and so denies.", family.name)
             return None
-        return rule and Access(family, question, rule)
+        return Access(family, question, rule) if rule else None

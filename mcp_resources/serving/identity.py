@@ -78,7 +78,7 @@ def user_seen_by_middleware(request: Any) -> Any:
     """The user that middleware has looked at, or None if none has."""
     found = vars(request)
     user = found.get("user")
-    if type(user) is SimpleLazyObject and user._wrapped is empty:  # type: ignore[attr-defined]
+    if type(user) is SimpleLazyObject and user._wrapped is empty:
         return found.get("_cached_user") or found.get("_acached_user")
     return user
 

@@ -77,6 +77,11 @@ class Annotating(Vetoing):
         return obj is None or obj.n == 0 < obj.rank
 
 
+class OwnGate(Plain):
+    def has_view_or_change_permission(self, request, obj=None):
+        return super().has_view_or_change_permission(request, obj) and (obj is None or obj.rank)
+
+
 class OwnObject(Plain):
     def get_object(self, request, object_id, from_field=None):
         obj = super().get_object(request, object_id, from_field)
@@ -96,6 +101,11 @@ class SetsByUser(Plain):
 class ExcludeByRow(Plain):
     def get_exclude(self, request, obj=None):
         return ["secret"] if obj and obj.owner != request.user else []
+
+
+class ReadOnlyByRow(Excluding):
+    def get_readonly_fields(self, request, obj=None):
+        return ["secret"] if obj and obj.rank and request.user.is_superuser else []
 
 
 class FormByRow(Plain):
@@ -189,6 +199,18 @@ def test_a_field_that_some_rows_hide_cannot_be_queried(site, clerk):
     assert client.rows(f"{uri}?search=needle") == []
     assert len(client.rows(f"{uri}?search=two")) == 1
     assert "Use one of: title, pk." in refusal(client, "aggregate", family=uri, group_by="secret")
+
+
+def test_rows_with_the_same_layout_share_one_form(site, clerk, monkeypatch):
+    Note.objects.bulk_create(Note(owner=[clerk, None][n % 2]) for n in range(50))
+    site.register(Note, ExcludeByRow)
+    uri = expose(Note, SameAsAdmin(site), TEXTS)
+    built, factory = [], admin.options.modelform_factory
+    monkeypatch.setattr(
+        admin.options, "modelform_factory", lambda *a, **kw: built.append(a) or factory(*a, **kw)
+    )
+    assert [len(row["fields"]) for row in Client(clerk).rows(uri)] == [2, 3] * 25
+    assert len(built) == 2
 
 
 def test_a_key_may_be_named_by_its_column(site, clerk):

@@ -1,4 +1,4 @@
-"""Row-by-row policies: bounded work, whole paging, sealed cursors. And how many queries it takes."""
+"""Row-by-row policies: bounded work, whole paging, sealed cursors. And query counts."""
 
 import base64
 from urllib.parse import parse_qs, urlsplit

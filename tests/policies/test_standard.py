@@ -22,7 +22,7 @@ from mcp_resources.policies import (
 )
 from mcp_resources.testing import CallError, Client
 from tests.policies.kit import custom, expose, person, refusal, seen
-from tests.policies.testapp.models import Diner, Folder, Note, Place, Tag
+from tests.policies.testapp.models import Diner, Entry, Folder, Note, Place, Tag
 
 rules.set_perm("perms.read_note", lambda user, note: note is None or note.owner_id == user.pk)
 
@@ -280,6 +280,33 @@ def test_a_filter_means_the_same_inside_other_queries(narrow, alice):
     assert seen(alice, Note) == seen(alice, Folder, covered) == expected
     related = Client(alice).rows(f"{uri}/{folder.pk}/notes")
     assert sorted(item["title"] for item in related) == expected
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        Owner("folder__members"),
+        Via("folder"),
+        Owner("folder__members") | custom(allows=lambda request, obj: False),
+        Owner("folder__members") & custom(fields=lambda request, obj: None),
+        custom(filter=lambda request, rows: rows.filter(folder__members=request.user)),
+        (custom(filter=lambda request, rows: rows) | Where(line=0)) & Via("folder"),
+    ],
+    ids=repr,
+)
+def test_rows_with_a_composite_key(policy, alice, bob):
+    folders = expose(Folder, Owner("members"), ["entries"])
+    uri = expose(Entry, policy)
+    client = Client(alice)
+    for title, members in (("shared", [alice, bob]), ("bob's", [bob])):
+        folder = Folder.objects.create()
+        folder.members.set(members)
+        Entry.objects.create(folder=folder, line=1, title=title)
+        assert client.can_read(f"{uri}/{folder.pk},1") == (title == "shared")
+    [own] = client.rows(folders)
+    for found in (uri, f"{uri}?search=s", f"{own['uri']}/entries"):
+        assert [row["title"] for row in client.rows(found)] == ["shared"]
+    assert client.tool("aggregate", family=uri)["value"] == 1
 
 
 def test_a_filter_may_return_the_rows_of_a_child_model(alice):

@@ -45,6 +45,13 @@ class NoteProxy(Note):
         proxy = True
 
 
+class Entry(models.Model):
+    pk = models.CompositePrimaryKey("folder", "line")
+    folder = models.ForeignKey(Folder, models.CASCADE, "entries")
+    line = models.IntegerField()
+    title = models.CharField(max_length=50, default="")
+
+
 class Place(models.Model):
     title = models.CharField(max_length=50, default="")
 
