@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
@@ -8,7 +8,7 @@ class OAuthConfig(AppConfig):
     label = "mcp_resources_oauth"
 
     def ready(self) -> None:
-        if not self.apps.is_installed("oauth2_provider"):
+        if not apps.is_installed("oauth2_provider"):
             raise ImproperlyConfigured(
                 'OAuth needs "oauth2_provider" in INSTALLED_APPS, from django-mcp-resources[oauth].'
             )
