@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy
 from mcp_resources import conditions, typed
 from mcp_resources.admin import wording
 from mcp_resources.admin.subject import Subject
-from mcp_resources.catalog.exposures import EMPTINESS, condition_fields, row_condition
+from mcp_resources.catalog.exposures import EMPTINESS, row_condition
 from mcp_resources.catalog.keys import key_text
 from mcp_resources.protocol.errors import InvalidParams
 
@@ -74,7 +74,7 @@ class ConditionForm(forms.Form):
         self.subject = subject
         self.usable = {
             name: field
-            for name, field in condition_fields(subject.model).items()
+            for name, field in subject.columns.items()
             if name in named or subject.sight.sees(subject.model, name)
         }
         chooser: Any = self.fields["field"]
@@ -133,7 +133,7 @@ def _stored(field: Any, name: str, text: str) -> Any:
 def _lines(subject: Subject) -> Iterator[dict[str, Any]]:
     """The conditions on record. One that no longer works stays, to be removed on purpose."""
     stored = subject.exposure.conditions
-    usable = condition_fields(subject.model).keys() - subject.dropped
+    usable = subject.columns.keys() - subject.dropped
     for entry in stored if isinstance(stored, list) else [stored]:
         entry = entry if isinstance(entry, dict) else {}
         name, value = str(entry.get("field", "?")), entry.get("value")

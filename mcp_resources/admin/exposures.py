@@ -207,7 +207,7 @@ class ExposureAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def render_delete_form(self, request: HttpRequest, context: Any) -> Any:
         after, widenings = _deleting(context["object"])
-        context["widened"] = [widening.family.title for widening in widenings]
+        context["widened"] = [one.family.title for one in widenings if not one.target]
         context["public"] = public_statements(after, widenings)
         return super().render_delete_form(request, context)
 

@@ -13,7 +13,7 @@ from django.db.models import ForeignKey, ForeignObjectRel
 from mcp_resources.admin.sight import Sight
 from mcp_resources.catalog import current
 from mcp_resources.catalog.catalog import Catalog
-from mcp_resources.catalog.exposures import can_pick, pickable_fields, site_named
+from mcp_resources.catalog.exposures import can_pick, condition_fields, pickable_fields, site_named
 from mcp_resources.catalog.family import default_name
 from mcp_resources.catalog.fields import Exposed
 from mcp_resources.conf import conf
@@ -88,6 +88,10 @@ class Subject:
         """The model's own fields, then the relations that point to it."""
         found = pickable_fields(self.model).items()
         return dict(sorted(found, key=lambda one: isinstance(one[1].field, ForeignObjectRel)))
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        return condition_fields(self.model)
 
     @cached_property
     def fields(self) -> dict[str, Exposed]:

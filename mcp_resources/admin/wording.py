@@ -117,7 +117,11 @@ def policy(one: policies.Policy, model: Any, *, nested: bool = False) -> str:
         left, right = (
             policy(side, model, nested=type(side) is not type(one)) for side in one.sides
         )
-        pattern = _("%(one)s and %(other)s") if isinstance(one, Both) else _("%(one)s or %(other)s")
+        pattern = (
+            _("%(one)s, and also %(other)s")
+            if isinstance(one, Both)
+            else _("%(one)s; or %(other)s")
+        )
         joined = pattern % {"one": left, "other": right}
         return f"({joined})" if nested else joined
     kind = type(one)

@@ -36,7 +36,7 @@ def mixed(root):
 
 def test_each_line_says_what_is_exposed_and_to_whom(root, mixed):
     books = root.line("picker.book")
-    assert "Exposed In code Signed-in users if status is Published or the row's owner" in books
+    assert "Exposed In code Signed-in users if status is Published; or the row's owner" in books
     assert "title, price" in books
     assert "Public Everyone (public) Only where amount is less than 5" in root.line(
         "picker.receipt"
