@@ -46,7 +46,7 @@ _ORDERED = (
 )
 
 
-class _AnyCase(lookups.Lookup):  # type: ignore[type-arg]
+class _AnyCase(lookups.Lookup):
     """SQLite's LIKE ignores case only in ASCII, while its REGEXP is Python's."""
 
     pattern = "{}"
@@ -75,7 +75,7 @@ class _AsRead(Func):
     template = "%(expressions)s"
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        rounded = f"ROUND(%(expressions)s, {self.output_field.decimal_places})"
+        rounded = "ROUND(%(expressions)s, %(places)d)"
         # As text it has the 15 digits that Django reads.
         template = f"CAST(CAST({rounded} AS TEXT) AS NUMERIC)"
         return self.as_sql(compiler, connection, template=template, **extra)
@@ -85,7 +85,7 @@ def as_read(field: "models.Field[Any, Any]", column: str) -> Any:
     """The column, such that the database compares the values that a caller reads."""
     kind = typed.stored_as(field)
     if isinstance(kind, models.DecimalField) and kind.decimal_places is not None:
-        return _AsRead(column, output_field=kind)
+        return _AsRead(column, output_field=kind, places=kind.decimal_places)
     return F(column)
 
 
@@ -181,12 +181,16 @@ def _between(field: "models.Field[Any, Any]", name: str, column: str, ends: Any)
     if not isinstance(ends, list) or len(ends) != 2 or ends == [None, None]:
         raise InvalidParams(how)
     low, high = (None if end is None else typed.parse(field, name, end, bound=True) for end in ends)
-    if type(low) is type(high) and not isinstance(low, str):  # Text sorts as the database says.
-        backwards = low.first >= high.following if isinstance(low, typed.Days) else low > high
-        if backwards:
-            raise InvalidParams(f"{how} Swap them.")
+    if _is_backwards(low, high):
+        raise InvalidParams(f"{how} Swap them.")
     bounds = (("gte", low), ("lte", high))
     return Q(*(_compared(field, column, op, end) for op, end in bounds if end is not None))
+
+
+def _is_backwards(low: Any, high: Any) -> bool:
+    if type(low) is not type(high) or isinstance(low, str):  # Text sorts as the database says.
+        return False
+    return bool(low.first >= high.following if isinstance(low, typed.Days) else low > high)
 
 
 def _compared(field: "models.Field[Any, Any]", column: str, lookup: str, value: Any) -> Q:

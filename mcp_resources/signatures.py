@@ -119,7 +119,7 @@ class Signature:
         if value is None or len(parts) != 1:
             return value
         [schema] = parts
-        kind = schema.get("type")
+        kind = schema.get("type", "")
         if kind in ("array", "object"):
             is_text = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
             return self._structure(schema, typed.from_json(value, name) if is_text else value, name)

@@ -4,6 +4,7 @@ import datetime
 import ipaddress
 import math
 import re
+import unicodedata
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from mcp_resources.protocol.errors import InvalidParams, ProtocolError, shown
 MAX_TEXT = 2000
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# Not all of NFKC, which would read 10² as 102.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MAX_INTEGER = 2**63 - 1
 _MAX_DIGITS = 60  # MariaDB's decimals have 65.
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
@@ -86,7 +89,11 @@ def from_json(text: str, name: str) -> Any:
 
 def folded(value: Any) -> str:
     """Equal for texts that differ only in case and spacing."""
-    return " ".join(str(value).split()).casefold()
+    return _tidy(value).casefold()
+
+
+def _tidy(value: Any) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(value)).translate(_FULL_WIDTH).split())
 
 
 def _choice(field: "models.Field[Any, Any]", value: Any, bound: bool) -> Any:
@@ -111,7 +118,7 @@ def _choice(field: "models.Field[Any, Any]", value: Any, bound: bool) -> Any:
 def _plain(field: "models.Field[Any, Any]", value: Any) -> Any:
     if isinstance(field, models.CharField | models.TextField):
         return str(value).strip()
-    text = " ".join(str(value).split())
+    text = _tidy(value)
     if isinstance(field, models.BooleanField):
         if text.lower() not in _BOOLEANS:
             raise ValueError("use true or false")
@@ -176,7 +183,8 @@ def _moment(field: "models.Field[Any, Any]", text: str) -> Days | datetime.datet
     if moment is None or (days.following - days.first).days > 1:
         raise ValueError("write the date and time like 2026-03-05T14:30:00Z")
     if isinstance(field, models.DateTimeField):
-        return localised(moment)
+        # In UTC, because PostgreSQL refuses the widest offsets.
+        return localised(moment.astimezone(datetime.UTC) if moment.tzinfo else moment)
     if moment.time() != datetime.time():
         raise ValueError("it holds dates, so leave the time out")
     return days

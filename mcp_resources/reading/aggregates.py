@@ -133,7 +133,8 @@ def _groups(
     found = list(by_group.order_by(F("mcp_group").asc(nulls_last=True))[: MAX_GROUPS + 1])
     if len(found) > MAX_GROUPS:
         raise _too_many(period)
-    if not conditions.is_plain_text(field.field) or field.kind is Kind.LINK or field.field.choices:
+    is_exact = field.name == KEY or field.kind is Kind.LINK or field.field.choices
+    if is_exact or not conditions.is_plain_text(field.field):
         return {one["mcp_group"]: [one] for one in found}
     # Texts that "eq" does not tell apart are one group, named by their commonest spelling.
     alike: dict[Any, list[JSON]] = {}

@@ -12,6 +12,8 @@ from types import TracebackType
 from typing import Any
 
 from django.db import connections
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 from mcp_resources.conf import conf
 from mcp_resources.protocol.errors import TimedOut
@@ -46,6 +48,8 @@ class Deadline:
         if conf.QUERY_SECONDS is not None:
             self.at = time.monotonic() + conf.QUERY_SECONDS
             self.connections = [connections[alias] for alias in connections]
+            for connection in self.connections:
+                _identify(connection)
             self.lock = threading.Lock()
             _running.add(self)
             if _watchdog is None:
@@ -65,8 +69,18 @@ class Deadline:
             if self in _running:
                 self.passed = True
                 for connection in self.connections:
-                    if connection.connection is not None:
-                        _cancel(connection)
+                    try:
+                        if connection.connection is not None:
+                            _cancel(connection)
+                    except Exception:  # One stale connection must not spare the others.
+                        logger.exception("A query past its time limit could not be cancelled.")
+
+
+@receiver(connection_created)
+def _identify(connection: Any, **kwargs: Any) -> None:
+    """Now, because mysqlclient tells another thread nothing of a connection that is busy."""
+    if connection.vendor == "mysql" and hasattr(connection.connection, "thread_id"):
+        connection.mcp_server_id = connection.connection.thread_id()
 
 
 def _cancel(connection: Any) -> None:
@@ -76,7 +90,7 @@ def _cancel(connection: Any) -> None:
         other = connection.copy()
         try:
             with other.cursor() as cursor:
-                cursor.execute("KILL QUERY %s", [connection.connection.thread_id()])
+                cursor.execute("KILL QUERY %s", [connection.mcp_server_id])
         finally:
             other.close()
     else:
@@ -87,11 +101,8 @@ def _watch() -> None:
     while True:
         time.sleep(_TICK_SECONDS)
         for deadline in _running.copy():
-            try:
-                if deadline.at < time.monotonic():
-                    deadline.enforce()
-            except Exception:
-                logger.exception("A query past its time limit could not be cancelled.")
+            if deadline.at < time.monotonic():
+                deadline.enforce()
 
 
 def _start() -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
-from operator import and_, or_
+from operator import and_
 from typing import Any
 
 from django.db import models
@@ -18,7 +18,7 @@ from mcp_resources.policies.rules import Fields
 from mcp_resources.protocol.errors import InvalidParams, shown
 from mcp_resources.reading import search
 from mcp_resources.reading.access import Access
-from mcp_resources.reading.names import KEY, choose, operators, queryable
+from mcp_resources.reading.names import KEY, choose, filter_operators, queryable
 from mcp_resources.reading.paging import Selection
 from mcp_resources.reading.reader import Reader
 from mcp_resources.reading.relations import NOTHING, leads_to
@@ -34,7 +34,7 @@ def selected(reader: Reader, access: Access, filters: Sequence[Any], text: str) 
     for entry in filters:
         field = choose(entry.field, allowed, "filter by")
         used.add(field.name)
-        op = conditions.operator(entry.op, field.name, operators(field))
+        op = conditions.operator(entry.op, field.name, filter_operators(reader, field))
         if entry.value is UNSET and op != "is_null":
             raise InvalidParams(f'The filter on "{field.name}" needs a "value".')
         value = None if entry.value is UNSET else entry.value
@@ -51,7 +51,7 @@ def _condition(reader: Reader, access: Access, field: Exposed, op: str, value: A
         return conditions.condition(field.field, field.name, op, value, field.columns[0])
     if op == "contains" and not _is_uri(value):
         text = typed.parse(models.TextField(), field.name, value)
-        return leads_to(reader, access, field, lambda target: _titled(target, field, text))
+        return leads_to(reader, access, field, lambda target: _titled(target, text))
     if op == "is_null":
         op, value = "eq" if conditions.wants_null(field.name, value) else "ne", None
     values = conditions.values_of(field.name, op, value)
@@ -62,10 +62,10 @@ def _condition(reader: Reader, access: Access, field: Exposed, op: str, value: A
     return ~matches if op == "ne" else matches
 
 
-def _titled(target: Access, field: Exposed, text: str) -> tuple[Q, Fields]:
+def _titled(target: Access, text: str) -> tuple[Q, Fields] | None:
     title = search.title_of(target)
     if title is None:
-        raise InvalidParams(f'The titles of "{field.name}" cannot be searched. Use "eq" and a URI.')
+        return None
     condition = conditions.matches_text(title.field, title.columns[0], "icontains", text)
     return condition, frozenset({title.name})
 
@@ -140,7 +140,7 @@ def _generic_links(
     for type_key, texts in by_type.items():
         if model := types.get_for_id(type_key).model_class():
             visible = _visible(reader, model, texts)
-            matches = or_(matches, Q((type_column, type_key), (f"{key_column}__in", visible)))
+            matches |= Q((type_column, type_key), (f"{key_column}__in", visible))
     return matches
 
 

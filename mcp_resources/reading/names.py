@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from mcp_resources import conditions, typed
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.protocol.errors import InvalidParams, shown
+from mcp_resources.reading import search
 from mcp_resources.reading.access import Access
 from mcp_resources.reading.reader import Reader
 
@@ -78,11 +79,15 @@ def queryable(
 
 
 def operators(field: Exposed) -> tuple[str, ...]:
-    if field.target:
-        return (*conditions.EQUALITY, "contains")
-    if len(field.columns) > 1:  # A generic link or a composite key.
+    if field.target or len(field.columns) > 1:  # A link or a composite key.
         return conditions.EQUALITY
     return conditions.operators_for(field.field)
+
+
+def filter_operators(reader: Reader, field: Exposed) -> tuple[str, ...]:
+    """With "contains" for a link whose rows have a title that the database can match."""
+    titled = field.target and any(map(search.title_of, reader.targets(field.target)))
+    return (*operators(field), "contains") if titled else operators(field)
 
 
 def is_sortable(field: Exposed) -> bool:

@@ -121,5 +121,5 @@ def _field(reader: Reader, field: Exposed, usable: bool, most_choices: int) -> J
         ]
         if len(choices) > most_choices:
             entry["more_choices"] = len(choices) - most_choices
-    entry["ops"] = " ".join(names.operators(field) if usable else ())
+    entry["ops"] = " ".join(names.filter_operators(reader, field) if usable else ())
     return entry

@@ -5,9 +5,11 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import connection
 from django.db.models import Count
 
 from mcp_resources.policies import Where
+from mcp_resources.statements import Statements
 from tests.harness import mcp_client
 from tests.methods.families import POLICIES, expose, refusal, uri, where
 from tests.methods.testapp.models import Item, Label, Shelf
@@ -104,9 +106,35 @@ def test_a_link_with_no_visible_family_is_one_null_group(caller):
     assert groups(caller, group_by="shelf") == [(None, 1)]
 
 
-@pytest.mark.parametrize("use_tz", [True, False])
+@pytest.fixture
+def no_zone_tables(monkeypatch):
+    """As on a MariaDB that was never given them: it cannot convert between named zones."""
+
+    def refuse_conversion(execute, sql, *rest):
+        assert "CONVERT_TZ" not in sql
+        return execute(sql, *rest)
+
+    monkeypatch.setitem(vars(connection.features), "has_zoneinfo_database", False)
+    with connection.execute_wrapper(refuse_conversion):
+        yield
+
+
+def test_centuries_without_zone_tables_are_an_error(caller, exposed, settings, no_zone_tables):
+    settings.TIME_ZONE = "Europe/Paris"
+    call = {"group_by": "moment", "period": "year"}
+    assert groups(caller, **call) == []
+    Item.objects.bulk_create(Item(moment=f"{year}-01-01T00:00Z") for year in (1000, 2026))
+    assert "range filter" in refusal(caller, "aggregate", family="item", **call)
+
+
+@pytest.mark.parametrize("site", ["aware", "naive", "no zone tables"])
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Australia/Lord_Howe"])
-def test_periods_follow_the_sites_clock(caller, exposed, settings, zone, use_tz):
+def test_periods_follow_the_sites_clock(caller, exposed, settings, request, zone, site):
+    if site == "no zone tables":
+        request.getfixturevalue("no_zone_tables")
+    use_tz = site != "naive"
+    # Statements that were compiled under USE_TZ keep its converters.
+    request.getfixturevalue("monkeypatch").setattr(Statements, "enabled", use_tz)
     settings.TIME_ZONE, settings.USE_TZ = zone, use_tz
     pick = random.Random(1)
     local = [

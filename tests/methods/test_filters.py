@@ -206,6 +206,15 @@ def test_reverse_links(caller, each_policy, model, field):
     assert found(caller, "items", "is_null", True, family) == {"veiled"}
 
 
+def test_a_link_offers_contains_only_where_titles_can_be_matched(caller):
+    expose(Item)
+    expose(Shelf, title_field=None)
+    fields = caller.tool("describe", family="item")["families"][0]["fields"]
+    assert fields["shelf"]["ops"] == "eq ne in is_null"
+    message = refusal(caller, "query", family="item", filters=where("shelf", "contains", "a"))
+    assert message.endswith("Use: eq, ne, in, is_null.")
+
+
 def test_a_generic_link(caller, each_policy):
     item, label = Item.objects.create(pk=7), Label.objects.create()
     hidden, twin = Item.objects.create(pk=8, shown=False), Shelf.objects.create(pk=7)

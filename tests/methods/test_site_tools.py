@@ -68,7 +68,9 @@ def test_the_list_has_portable_schemas_and_only_the_callers_tools(caller):
 
 def test_a_tool_without_a_policy_is_a_check_error_and_is_not_served(caller):
     tool(name="open")(lambda request: None)
-    assert "mcp_resources.E006" in [message.id for message in checks.run_checks()]
+    assert "mcp_resources.E006" in [
+        message.id for message in checks.run_checks(databases=["default"])
+    ]
     with pytest.raises(CallError, match="Unknown tool"):
         caller.tool("open")
 

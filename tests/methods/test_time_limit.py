@@ -18,6 +18,7 @@ RUNNING = {
 }
 
 
+@pytest.mark.timeout(60, method="thread")  # A signal cannot stop a driver that is waiting.
 @pytest.mark.django_db(transaction=True)
 def test_a_slow_query_is_cancelled_and_the_connection_lives_on(caller, settings):
     asked = []
