@@ -78,7 +78,7 @@ def to_json(value: Any, row: Encoder | None = None) -> Any:
 
 
 def column_to_json(values: Sequence[Any], kinds: set[type]) -> Sequence[Any]:
-    """``to_json`` of each value, given their types. Pages are mostly the two cases spared a call."""
+    """``to_json`` of each value, given their types. The two commonest are spared the call."""
     if kinds == {int} and max(max(values), -min(values)) <= MAX_SAFE_INTEGER:
         return values
     return list(map(format, values, repeat("f")) if kinds == {Decimal} else map(to_json, values))
