@@ -191,6 +191,7 @@ def run(options: Options) -> Report:
                     with serve(site, kind, redis.url) as server:
                         figure = asyncio.run(live(server, site, ask, tokens, options.rounds))
                     ours.append({"database": engine, "server": kind} | figure)
+                    print(ours[-1], file=sys.stderr)
             costs += [{"database": engine} | one for one in saves(site, redis.url, options.rounds)]
     with start_engine("sqlite", options.connections) as create:
         for side in (side for side in STREAMING_SIDES if side in options.sides):

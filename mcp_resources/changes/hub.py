@@ -208,8 +208,8 @@ class Hub:
                 if outcome.refused or subscription.unchecked:
                     self._end(subscription, outcome.error if subscription.unchecked else None)
             caller.checked_at = self.loop.time() - REAUTHENTICATE_SECONDS / 2
-            for watch in watches:
-                self._retry(watch)
+            for failed in watches:
+                self._retry(failed)
             return
         caller.checked_at, caller.context = self.loop.time(), outcome.context
         for topic, reading in outcome.readings.items():

@@ -14,7 +14,7 @@ TIMEOUT_SECONDS = 2.0
 
 @cache
 def is_shared() -> bool:
-    config = getattr(settings, "CHANNEL_LAYERS", {}).get(conf.CHANNEL_LAYER)
+    config = getattr(settings, "CHANNEL_LAYERS", {}).get(conf.CHANNEL_LAYER) or {}
     return bool(config) and not str(config.get("BACKEND")).endswith(".InMemoryChannelLayer")
 
 

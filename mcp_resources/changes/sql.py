@@ -35,8 +35,8 @@ _ASSIGNMENT = re.compile(rf"(?:^|, )({_QUOTED}) = ")
 _VALUE = r"(?:%s|NULL)"
 _CASES = re.compile(
     rf"\(?(?:CAST\()?CASE (?:WHEN \({_TABLE}\.{_QUOTED} = %s\) THEN "
-    rf"(?:{_VALUE}|\(CAST\({_VALUE} AS NUMERIC\)\)) )++ELSE NULL END"
-    r"(?:\)::[\w(), \[\]]++| AS NUMERIC\)\))?"
+    rf"(?:{_VALUE}|\(CAST\({_VALUE} AS \w++\)\)) )++ELSE NULL END"
+    r"(?:\)::[\w(), \[\]]++| AS \w++\)\))?"
 )
 _THEN = re.compile(rf"THEN (?:\(CAST\()?({_VALUE})")
 
@@ -147,7 +147,9 @@ def _narrowed(write: Write, sql: str) -> Write:
     if any(column.name == key for column in columns):
         return write
     keys = slice(at, at + keyed["keys"].count("%s"))
-    return write._replace(keys=keys, columns=tuple(columns) if head["set"] else (_GONE,))
+    # A bulk_update() that is not understood would differ from a save() of the very same value.
+    known = (one for one in columns if one.cases or "CASE WHEN" not in one.expression)
+    return write._replace(keys=keys, columns=tuple(known) if head["set"] else (_GONE,))
 
 
 def _column(name: str, value: str, at: int) -> Column:

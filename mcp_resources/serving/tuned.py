@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, suppress
 from io import BytesIO
 from typing import Any
 
@@ -23,7 +24,7 @@ _MAX_KNOWN_PATHS = 1000
 
 class TunedApplication:
     def __init__(self, django_application: ASGIHandler) -> None:
-        self._django = django_application
+        self._django: Any = django_application
         self._endings = (f"/{conf.PATH}", f"/{conf.PATH}/signed-in")
         self._is_ours: dict[tuple[str, str], bool] = {}
         pool = ThreadPoolExecutor(conf.THREADS, "mcp-request")
@@ -43,18 +44,14 @@ class TunedApplication:
             return
         response = await self._respond(scope | {TUNED: True}, body)
         del body
-        if not response.streaming:
+        if not getattr(response, "is_async", False):
             await self._django.send_response(response, send)
             return
-        sending = asyncio.create_task(self._django.send_response(response, send))
-        leaving = asyncio.create_task(_disconnect(receive))
-        leaving.add_done_callback(lambda _: sending.cancel())
-        try:
-            await asyncio.wait([sending])
-        finally:
-            leaving.cancel()
-        if not sending.cancelled():
-            sending.result()
+        # Django's send_response() would keep the response alive, and two generators around it.
+        frames = response._iterator  # type: ignore[attr-defined]
+        await send(_start_of(response))
+        del response
+        await _stream(frames, receive, send)
 
     async def _takes(self, scope: JSON) -> bool:
         if not scope["path"].removesuffix("/").endswith(self._endings):
@@ -96,14 +93,33 @@ def _is_endpoint(path: str) -> bool:
 
 async def _read_body(receive: Any) -> bytes | None:
     """None if the client has gone. Past the limit it stops reading, and the view refuses."""
-    body = b""
+    body: bytes = b""
     while (message := await receive())["type"] != "http.disconnect":
-        body += message.get("body", b"")
+        body += bytes(message.get("body", b""))
         if not message.get("more_body") or len(body) > conf.MAX_BODY_BYTES:
             return body
     return None
 
 
-async def _disconnect(receive: Any) -> None:
+def _start_of(response: HttpResponseBase) -> JSON:
+    cookies = (("Set-Cookie", one.OutputString()) for one in response.cookies.values())
+    headers = [(k.encode(), v.encode("latin-1")) for k, v in (*response.items(), *cookies)]
+    return {"type": "http.response.start", "status": response.status_code, "headers": headers}
+
+
+async def _stream(frames: Any, receive: Any, send: Any) -> None:
+    with suppress(TimeoutError):
+        async with aclosing(frames), asyncio.timeout(None) as timeout:
+            leaving = asyncio.create_task(_end_on_disconnect(receive, timeout))
+            try:
+                async for frame in frames:
+                    await send({"type": "http.response.body", "body": frame, "more_body": True})
+            finally:
+                leaving.cancel()
+        await send({"type": "http.response.body"})
+
+
+async def _end_on_disconnect(receive: Any, timeout: asyncio.Timeout) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
+    timeout.reschedule(0)

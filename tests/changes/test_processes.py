@@ -197,7 +197,6 @@ def test_nobody_is_left_stale_by_a_redis_outage(site, fail, mend):
         for stage, happen in enumerate(stages):
             if happen:
                 happen()
-            # Redis answers none of the middle stages, so a save that waited for it would hang.
             for number in range(3):
                 for who in people[2 * stage :]:
                     site.act("rename", who["key"], f"Stage {stage}, write {number}")
