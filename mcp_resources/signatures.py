@@ -130,7 +130,7 @@ class Signature:
             return meant[0]
         if schema.get("format") == "time" and _OFFSET.search(str(value)):
             return value  # No column holds such a time, but an argument can.
-        reader = _READERS.get(schema.get("format", kind))
+        reader = _READERS.get(schema.get("format") or kind)
         if reader is None or (kind == "integer" and type(value) is int):
             return str(value) if kind == "string" and type(value) in (int, float) else value
         parsed = typed.parse(reader, name, value)
