@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 
 
 class WagtailConfig(AppConfig):
@@ -9,6 +9,6 @@ class WagtailConfig(AppConfig):
         from mcp_resources import register_base
         from mcp_resources.contrib.wagtail.families import base_for
 
-        for model in self.apps.get_models():
+        for model in apps.get_models():
             if base := base_for(model):
                 register_base(model)(base)

@@ -137,7 +137,7 @@ class _Writer:
     def _scalar(self, block: Any, raw: Any) -> str:
         if isinstance(block, BaseChoiceBlock):
             if id(block) not in self._choices:  # They may come from a query.
-                choices = flatten_choices(block.field.choices)
+                choices: Any = flatten_choices(block.field.choices)
                 self._choices[id(block)] = {str(key): label for key, label in choices}
             keys = raw if isinstance(raw, list) else [raw]
             return md.plain(", ".join(str(self._choices[id(block)].get(str(k), k)) for k in keys))

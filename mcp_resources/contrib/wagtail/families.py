@@ -178,7 +178,7 @@ class CollectionResource(ContentResource):
 
     def _load_items(self, loader: Loader, rows: list[Any]) -> list[Any]:
         """The images and documents in the collection."""
-        found = defaultdict(list)
+        found: dict[Any, list[Any]] = defaultdict(list)
         for model in self.model._meta.apps.get_models():
             if issubclass(model, CollectionMember) and not model._meta.all_parents:
                 members = model._base_manager.using(loader.alias).filter(collection__in=rows)
@@ -226,10 +226,11 @@ class PageResource(ContentResource):
         return names
 
     def _specific(self, loader: Loader, pages: list[Any]) -> list[Any]:
-        by_type, found = defaultdict(list), {}
+        by_type = defaultdict(list)
         for page in pages:
             if page.specific_class not in (None, type(page)):
                 by_type[page.specific_class].append(page.pk)
+        found: dict[Any, Any] = {}
         for model, keys in by_type.items():
             found |= model._base_manager.using(loader.alias).in_bulk(keys)
         return [found.get(page.pk, page) for page in pages]

@@ -69,7 +69,7 @@ def in_index(
     return [key for key in hits if key in whole] + sorted(confirmed, reverse=True)
 
 
-def in_columns(rows: QuerySet[Any], terms: Sequence[str], names: Sequence[str]) -> list[Any]:
+def in_columns(rows: Any, terms: Sequence[str], names: Sequence[str]) -> list[Any]:
     """The same for fields that are not indexed. Markup and the keys in it never match."""
     fields = schema.fields_of(rows.model)
     for term in terms:
@@ -100,7 +100,7 @@ def _spaced(text: str) -> str:
     return f" {' '.join(_TOKEN.findall(text.lower()))} "
 
 
-def _texts(rows: QuerySet[Any], names: Collection[str]) -> Iterator[tuple[Any, str]]:
+def _texts(rows: Any, names: Collection[str]) -> Iterator[tuple[Any, str]]:
     fields = {name: field for name, field in schema.fields_of(rows.model).items() if name in names}
     tags = defaultdict(list)
     for name in filter(lambda name: schema.is_tags(fields[name]), fields):

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import reduce, wraps
 from operator import or_
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.apps import apps
 from django.conf import settings
+from django.contrib.contenttypes.models import ContentType
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Substr
 from django.db.models.lookups import In
 from taggit.models import TagBase
+from wagtail import hooks, permissions
 from wagtail.models import (
     Collection,
     CollectionMember,
@@ -20,8 +22,9 @@ from wagtail.models import (
     PageViewRestriction,
     Site,
     SiteRootPath,
+    get_page_models,
 )
-from wagtail.permissions import page_permission_policy
+from wagtail.permission_policies import ModelPermissionPolicy
 
 from mcp_resources.contrib.wagtail.schema import Page, is_tags, parent_keys
 
@@ -77,14 +80,40 @@ def published(request: Any, rows: QuerySet[Any]) -> QuerySet[Any]:
 
 
 def editable(request: Any, rows: QuerySet[Any]) -> QuerySet[Any]:
-    user, meta = request.user, rows.model._meta
-    if issubclass(rows.model, Page):
-        # Page permissions are granted on the tree, so has_perm() knows nothing of them.
-        pages = page_permission_policy.instances_user_has_permission_for(user, "change")
-        return rows.filter(pk__in=pages.using(rows.db).values("pk"), depth__gt=1)
     if not has_own_rule(rows.model):
         return _following_parents(request, rows, editable)
-    return rows if user.has_perm(f"{meta.app_label}.change_{meta.model_name}") else rows.none()
+    user = request.user
+    if not issubclass(rows.model, Page):
+        return rows.filter(_may_change(user, _permission_policy(rows.model), rows.db))
+    # Page permissions are granted on the tree, so has_perm() knows nothing of them.
+    by_policy, particular = defaultdict(list), []
+    kinds = ContentType.objects.db_manager(rows.db)
+    for model, kind in kinds.get_for_models(*get_page_models(), for_concrete_models=False).items():
+        by_policy[_permission_policy(model)].append(kind)
+        if cast(Any, model).permissions_for_user is not Page.permissions_for_user:
+            particular.append(kind)
+    terms = (Q(content_type__in=k) & _may_change(user, p, rows.db) for p, k in by_policy.items())
+    rows = rows.filter(reduce(or_, terms), depth__gt=1)
+    if not particular:
+        return rows
+    asked = Page.objects.using(rows.db).filter(pk__in=rows.filter(content_type__in=particular))
+    refused = [p.pk for p in asked.specific() if not p.permissions_for_user(user).can_edit()]
+    return rows.exclude(pk__in=refused)
+
+
+def _may_change(user: Any, policy: Any, alias: str) -> Q:
+    allowed = policy.instances_user_has_permission_for(user, "change")
+    return Q(pk__in=allowed.using(alias).order_by().values("pk"))
+
+
+def _permission_policy(model: Any) -> Any:
+    hooks.search_for_hooks()  # Where sites register snippets, and policies of their own.
+    if registry := getattr(permissions, "policy_registry", None):  # Wagtail 8
+        return registry.get_by_type(model)
+    if issubclass(model, Page):
+        return permissions.page_permission_policy
+    viewset = getattr(model, "snippet_viewset", None)
+    return viewset.permission_policy if viewset else ModelPermissionPolicy(model)
 
 
 def _following_parents(

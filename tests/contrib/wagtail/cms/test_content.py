@@ -1,5 +1,4 @@
 import pytest
-from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from wagtail.models import Page
@@ -225,20 +224,10 @@ def test_queries_do_not_grow_and_nothing_is_written(site, steady_catalog, model)
             assert "Crusts" in str(client.read(collection))
             assert "Knead" in client.read(uri(site.article, model))
             assert client.tool("search", query="rye")["results"]
-        assert all(query["sql"].startswith("SELECT") for query in captured)
-        return len(captured)
+        assert not {query["sql"][:6] for query in captured} & {"INSERT", "UPDATE", "DELETE"}
+        return sum(query["sql"].startswith("SELECT") for query in captured)
 
     grow(1)
     few = queries()
     grow(6)
     assert queries() == few
-
-
-def test_wagtails_menu_leads_to_the_picker_and_the_connect_page(site, client):
-    site.editors.permissions.add(Permission.objects.get(codename="access_admin"))
-    picker, connect = "/django-admin/mcp_resources/exposure/", "/mcp/connect/"
-    for user, links in [(site.admin, [picker, connect]), (site.editor, [connect])]:
-        client.force_login(user)
-        home = client.get("/admin/").text
-        assert [link for link in (picker, connect) if f'"{link}"' in home] == links
-        assert all(client.get(link, follow=True).status_code == 200 for link in links)

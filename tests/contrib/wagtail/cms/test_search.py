@@ -48,6 +48,13 @@ def test_a_fully_exposed_index_is_taken_at_its_word(found, site):
     assert found("new") == ["News"]
 
 
+def test_unpublished_changes_never_match(found, site):
+    declare(Section, ["title", "intro"])
+    site.news.title, site.news.intro = "Merger", "<p>Merger</p>"
+    site.news.save_revision()
+    assert (found("new"), found("merger")) == (["News"], [])
+
+
 def test_search_fields_narrow_the_search(found):
     declare(Article, ["title", "body", "notes"], search_fields=["title", "body"])
     assert (found("caraway"), found("takeover")) == (["Spelt"], [])

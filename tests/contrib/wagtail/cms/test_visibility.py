@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
@@ -165,6 +166,13 @@ def test_editors_read_the_drafts_that_they_may_edit(site, manual):
     GroupPagePermission.objects.create(group=site.club_group, page=site.home, permission=add_page)
     add(site.home, Article, "Mine", live=False, owner=site.member)
     assert titles(Client(site.member), drafts) == {"Mine"}
+
+
+def test_a_page_type_can_refuse_its_editors(site, monkeypatch):
+    refusal = SimpleNamespace(can_edit=lambda: False)
+    monkeypatch.setattr(Article, "permissions_for_user", lambda page, user: refusal)
+    declare(Page, ["title"], policy=CanEdit())
+    assert titles(Client(site.editor)) == {"News"}
 
 
 def test_unpublished_changes_are_for_editors_only(site):
