@@ -1,0 +1,1 @@
+"""The site of the wide and soak suites."""
