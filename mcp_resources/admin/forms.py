@@ -183,7 +183,7 @@ class ExposureForm(Confirming, forms.Form):
         return name
 
     def clean_description(self) -> str:
-        return normalize_newlines(self.cleaned_data["description"])
+        return normalize_newlines(str(self.cleaned_data["description"]))
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

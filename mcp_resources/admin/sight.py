@@ -61,7 +61,9 @@ class Sight:
             return None
         model, computed = family.model, (Kind.METHOD, Kind.SERIALIZED)
         if not self.sees_every_row(model):
-            return _("The admin may not show you all %s in full.") % model._meta.verbose_name_plural
+            return _("The admin may not show you all %s in full.") % str(
+                model._meta.verbose_name_plural
+            )
         hidden = [n for n in names if family.fields[n].kind in computed or not self.sees(model, n)]
         in_uri = family.own_uri.fields if family.own_uri else ()
         hidden += [path for path in in_uri if not self.sees(model, path)]
