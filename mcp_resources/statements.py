@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import Expression, Field, Manager, Model, QuerySet
@@ -103,7 +104,7 @@ class Statements:
         ``shape`` must capture all that ``build`` depends on besides them, or be None.
         """
         if shape is not None and self.enabled:
-            key = (shape, alias)
+            key = (shape, alias, settings.USE_TZ)  # A site's tests may switch it.
             try:
                 statement = self._compiled[key]
             except KeyError:
