@@ -8,7 +8,6 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.conf import conf
-from mcp_resources.methods.dispatch import METHODS
 from mcp_resources.models import Activity
 
 Base = admin.ModelAdmin[Activity] if TYPE_CHECKING else admin.ModelAdmin
@@ -29,11 +28,6 @@ OUTCOMES = {
 class _FixedFilter(admin.SimpleListFilter):
     """Has its choices in code: the admin's own filter would scan the table to find them."""
 
-    labels: dict[str, Any]
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return list(self.labels.items())
-
     def queryset(self, request: HttpRequest, queryset: QuerySet[Activity]) -> QuerySet[Activity]:
         chosen = self.value()
         return queryset.filter(**{str(self.parameter_name): chosen}) if chosen else queryset
@@ -42,13 +36,19 @@ class _FixedFilter(admin.SimpleListFilter):
 class OutcomeFilter(_FixedFilter):
     title = _("outcome")
     parameter_name = "outcome"
-    labels = OUTCOMES
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return list(OUTCOMES.items())
 
 
 class MethodFilter(_FixedFilter):
     title = _("method")
     parameter_name = "method"
-    labels = {name: name for name in METHODS}
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        from mcp_resources.methods.dispatch import METHODS  # Not at every start of the site.
+
+        return [(name, name) for name in METHODS]
 
 
 class ActivityAdmin(Base):  # type: ignore[misc,valid-type]

@@ -16,7 +16,7 @@ from django.utils import translation
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from mcp_resources.admin import overview, people, preview, reach, wording
+from mcp_resources.admin import overview, people, reach, wording
 from mcp_resources.admin.forms import ExposureForm, public_statements
 from mcp_resources.admin.sight import Sight
 from mcp_resources.admin.subject import Subject, draft, fresh_catalog, model_of
@@ -122,6 +122,8 @@ class ExposureAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         context: dict[str, Any] = {"can_edit": can_edit, **(extra_context or {})}
         form = None
         if subject.is_editable:
+            from mcp_resources.admin import preview  # Loads the reader, which a start need not.
+
             previewing = any(button in request.POST for button in preview.BUTTONS)
             form = ExposureForm(subject, data, previewing=previewing)
             if previewing:
