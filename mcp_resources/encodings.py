@@ -60,6 +60,8 @@ def to_json(value: Any, row: Encoder | None = None) -> Any:
         return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     if kind is int:
         return value if -MAX_SAFE_INTEGER <= value <= MAX_SAFE_INTEGER else str(value)
+    if kind is list or kind is dict:  # Early, since a large JSON value is mostly these.
+        return _items(value, row)
     if isinstance(value, Decimal):
         return format(value, "f")
     if isinstance(value, Enum):
@@ -84,6 +86,12 @@ def column_to_json(values: Sequence[Any], kinds: set[type]) -> Sequence[Any]:
     return list(map(format, values, repeat("f")) if kinds == {Decimal} else map(to_json, values))
 
 
+def _items(value: dict[Any, Any] | list[Any], row: Encoder | None) -> Any:
+    if isinstance(value, dict):
+        return {str(to_json(key)): to_json(item, row) for key, item in value.items()}
+    return [to_json(item, row) for item in value]
+
+
 def _structure(value: Any, row: Encoder | None) -> Any:
     if isinstance(value, models.Model):
         return row(value) if row else None
@@ -100,9 +108,9 @@ def _structure(value: Any, row: Encoder | None) -> Any:
         parts = {"lower": value.lower, "upper": value.upper, "bounds": bounds}
         value = {"empty": True} if value.isempty else parts
     if isinstance(value, Mapping):
-        return {str(to_json(key)): to_json(item, row) for key, item in value.items()}
+        return _items(dict(value.items()), row)
     if isinstance(value, _LISTS) and not isinstance(value, str):
-        return [to_json(item, row) for item in value]
+        return _items(list(value), row)
     kind: Any = type(value)
     if kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__:
         return kind.__name__  # The default text holds an address that changes every read.
