@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
+from django.contrib.contenttypes.models import ContentType
 from django.db.models import Q, QuerySet
 from wagtail import blocks
 from wagtail.fields import StreamField
@@ -23,6 +24,7 @@ from mcp_resources.contrib.wagtail.blocks import parts
 
 # As long as any backend's token, or a part of one could match only thanks to a hidden field.
 _TOKEN = re.compile(r"\w+(?:[.@/]\w+)*")
+_MOST_RANKED = 300
 _NOT_SEARCHED = (index.FilterField, index.AutocompleteField)
 
 
@@ -51,7 +53,7 @@ def in_index(
     query = And([Phrase(t) if " " in t else PlainText(t, operator="and") for t in terms])
     # A backend accepts only the filters that a model has declared, so ours come afterwards.
     everything = rows.model._default_manager.using(rows.db).only("pk")
-    hits = [hit.pk for hit in get_search_backend().search(query, everything)]
+    hits = _hits(query, everything)
     whole, confirmed = set[Any](), []
     wanted = [_spaced(term) for term in terms]
     for model, keys in _by_type(rows.filter(pk__in=hits)).items():
@@ -67,6 +69,15 @@ def in_index(
                 confirmed.append(key)
     # The backend's rank of the others may rest on what is not exposed.
     return [key for key in hits if key in whole] + sorted(confirmed, reverse=True)
+
+
+def _hits(query: Any, rows: QuerySet[Any]) -> list[Any]:
+    backend = get_search_backend()
+    if type(backend).__name__ == "SQLiteSearchBackend":  # To rank, it searches again for each hit.
+        found = backend.search(query, rows.order_by(), order_by_relevance=False)
+        if len(keys := [hit.pk for hit in found]) > _MOST_RANKED or len(keys) < 2:
+            return sorted(keys, reverse=True)
+    return [hit.pk for hit in backend.search(query, rows)]
 
 
 def in_columns(rows: Any, terms: Sequence[str], names: Sequence[str]) -> list[Any]:
@@ -91,8 +102,9 @@ def _by_type(rows: QuerySet[Any]) -> dict[Any, list[Any]]:
     if not issubclass(rows.model, schema.Page):
         return {rows.model: list(rows.values_list("pk", flat=True))}
     found = defaultdict(list)
-    for page in rows.select_related(None).only("content_type"):
-        found[page.specific_class or rows.model].append(page.pk)
+    types = ContentType.objects.db_manager(rows.db)
+    for key, kind in rows.values_list("pk", "content_type"):
+        found[types.get_for_id(kind).model_class() or rows.model].append(key)
     return found
 
 
