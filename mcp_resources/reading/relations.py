@@ -15,7 +15,7 @@ from django.db.models.functions import Cast, RowNumber
 from mcp_resources import typed
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.conf import conf
-from mcp_resources.policies.rules import Fields, condition_of, same_database
+from mcp_resources.policies.rules import Fields, among, condition_of, same_database
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading import links
 from mcp_resources.reading.access import Access, Rows
@@ -133,8 +133,12 @@ def leads_to(rights: Rights, access: Access, exposed: Exposed, match: Match | No
             if target.rule.judge and target.alias == access.alias:
                 # Judge only the rows that are pointed at.
                 condition &= Q((f"{column}__in", access.rows().order_by().values(own)))
-            values = _values(target.settled(condition, used), column, access.alias)
-            options.append(Q((f"{own}__in", values)))
+            rows = target.settled(condition, used)
+            if match is None and not target.rule.judge and rows.db == access.alias:
+                # Under NOT or CASE, PostgreSQL reads a large IN again for every row.
+                options.append(among(rows, True, column, own))
+            else:
+                options.append(Q((f"{own}__in", _values(rows, column, access.alias))))
             continue
         back = way_back(rights, access, exposed)
         visible = _values(target.settled(condition, used), "pk", back.table.db)
