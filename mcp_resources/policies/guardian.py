@@ -1,5 +1,6 @@
 """django-guardian's grants, as SQL."""
 
+import sys
 from collections.abc import Iterator
 from functools import reduce
 from operator import or_
@@ -89,12 +90,17 @@ class Guardian(PermissionPolicy):
             else:
                 granted = F("content_object")
                 probe = Q(content_object=OuterRef("pk"))
-            sources.append(grants.filter(probe) if probes else grants.values_list(granted))
+            keys = grants.annotate(mcp_key=granted).values_list("mcp_key").order_by()
+            sources.append(grants.filter(probe) if probes else keys)
         if probes:
             return reduce(or_, (Q(Exists(source)) for source in sources))
         if connection.vendor == "mysql":  # It would run a union again for every row.
             return reduce(or_, (Q(pk__in=source) for source in sources))
-        return Q(pk__in=sources[0].order_by().union(sources[1].order_by(), all=True))
+        if connection.vendor == "postgresql" and not binding.by_key:
+            # Given distinct keys in a page's order, it stops there, and fetches no other granted
+            # row. Django keeps a subquery's order only if it is sliced.
+            return Q(pk__in=sources[0].union(sources[1]).order_by("-mcp_key")[: sys.maxsize])
+        return Q(pk__in=sources[0].union(sources[1], all=True))
 
     def problems(self, model: type[Model]) -> Iterator[str]:
         if not apps.is_installed("guardian"):
