@@ -93,11 +93,13 @@ class Access:
         def probe(part: slice) -> Rows:
             return self.load((), lambda rows, _: rows.order_by("-pk")[part])
 
-        first = min(_PROBED_ROWS, conf.MAX_SCANNED)
-        newest = probe(slice(first))
-        seen = [*(self.judged(newest).fields or ())]
-        if len(seen) < len(newest) == first:
-            seen += self.judged(probe(slice(first, conf.MAX_SCANNED))).fields or ()
+        seen: list[Fields] = []
+        limit, scanned = min(_PROBED_ROWS, conf.MAX_SCANNED), 0
+        while limit and len(seen) < _PROBED_ROWS:
+            batch = probe(slice(scanned, scanned + limit))
+            seen += self.judged(batch).fields or ()
+            scanned += limit
+            limit = next_batch(_PROBED_ROWS, len(seen), scanned) if len(batch) == limit else 0
         return self.fields.intersection(*seen[:_PROBED_ROWS])
 
     def rows(self, binding: Binding | None = None) -> QuerySet[Any]:
@@ -234,6 +236,18 @@ class Access:
                 f"{limit} checks. Narrow it with filters."
             )
         return self.question.table().filter(pk__in=self.judged(rows, used).keys)
+
+
+def next_batch(wanted: int, found: int, scanned: int) -> int:
+    """How many more rows to load for a judge. A scan takes three batches at most.
+
+    The first had ``wanted`` rows. Its yield sizes the second, and the third is all that is left.
+    """
+    left = conf.MAX_SCANNED - scanned
+    if scanned > wanted:
+        return left
+    likely = 5 * (wanted - found) * scanned // (4 * found) if found else 500
+    return min(max(likely, 100), left)
 
 
 def _attributes(

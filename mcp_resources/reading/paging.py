@@ -12,7 +12,7 @@ from mcp_resources import typed
 from mcp_resources.catalog.keys import key_text
 from mcp_resources.conf import conf
 from mcp_resources.policies.rules import Fields
-from mcp_resources.reading.access import Access, Rows
+from mcp_resources.reading.access import Access, Rows, next_batch
 
 Position = list[str | None]
 
@@ -85,29 +85,18 @@ def scan(
 
     visible = Rows((), {})
     # A first small batch serves the usual case, where most candidates are visible.
-    first = min(size + 1, conf.MAX_SCANNED)
-    for limit in (first, conf.MAX_SCANNED - first) if access.rule.judge else (size + 1,):
-        if not limit:
-            break
+    limit, scanned = min(size + 1, conf.MAX_SCANNED) if access.rule.judge else size + 1, 0
+    while limit:
         batch = load(after, limit)
-        visible += _first_visible(access, batch, size + 1 - len(visible), selection.used)
+        visible += access.judged(batch, selection.used)
         if len(visible) > size:
             return Page(visible.take(range(size)), order, _position(visible, order, size - 1))
         if len(batch) < limit:
             return Page(visible, order, None)
         after = _position(batch, order, -1)
+        scanned += limit
+        limit = next_batch(size + 1, len(visible), scanned)
     return Page(visible, order, after)
-
-
-def _first_visible(access: Access, batch: Rows, wanted: int, used: Fields) -> Rows:
-    if not access.rule.judge:
-        return batch
-    # In two parts at most, so that the judge's own queries do not grow with the rows.
-    split = min(len(batch), max(wanted, 500))
-    visible = access.judged(batch.take(range(split)), used)
-    if len(visible) < wanted:
-        visible += access.judged(batch.take(range(split, len(batch))), used)
-    return visible
 
 
 def _position(rows: Rows, order: Sequence[Ordering], index: int) -> Position:
