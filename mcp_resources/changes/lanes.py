@@ -12,11 +12,13 @@ from time import monotonic
 from django.db import close_old_connections, connections, reset_queries
 
 from mcp_resources.changes.recheck import Outcome, recheck, unavailable
+from mcp_resources.changes.subscription import Listing
 from mcp_resources.changes.watches import Caller, Watch
 
 logger = logging.getLogger("mcp_resources")
 
 _WATCHES_PER_SLICE = 32
+_LISTS_PER_ROUND = 4
 _LINGER_SECONDS = 0.25
 
 Work = list[tuple[Caller, list[Watch]]]
@@ -35,6 +37,7 @@ class Lane:
         self._begin = begin
         self._refill = refill
         self._queue: dict[Caller, dict[Watch, None]] = {}
+        self._lists: dict[Watch, None] = {}
         self._thread = ThreadPoolExecutor(1, f"mcp-{name}")
         self._work = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -44,7 +47,10 @@ class Lane:
             if watch.again is None or watch.again._rest_factor > self._rest_factor:
                 watch.again = self
             return
-        self._queue.setdefault(watch.caller, {})[watch] = None
+        if self._refill and watch.topic is Listing.RESOURCES:
+            self._lists[watch] = None
+        else:
+            self._queue.setdefault(watch.caller, {})[watch] = None
         self.start()
 
     def start(self) -> None:
@@ -93,8 +99,8 @@ class Lane:
     def _take(self) -> Work:
         work: Work = []
         room = _WATCHES_PER_SLICE
-        if self._refill and not self._queue:
-            self._refill()
+        if not self._queue:
+            self._begin_round()
         while self._queue and room > 0:
             caller = next(iter(self._queue))
             waiting = self._queue.pop(caller)
@@ -111,9 +117,18 @@ class Lane:
             if watches:
                 work.append((caller, watches))
                 room -= len(watches)
-            if self._refill and not self._queue and not work:
-                self._refill()
+            if not self._queue and not work:
+                self._begin_round()
         return work
+
+    def _begin_round(self) -> None:
+        if self._refill:
+            self._refill()
+        # A list costs as much as dozens of rows, and most writes touch every caller's. A few
+        # join each round, so that rows do not wait for them all.
+        for watch in list(islice(self._lists, max(_LISTS_PER_ROUND, len(self._queue)))):
+            del self._lists[watch]
+            self._queue.setdefault(watch.caller, {})[watch] = None
 
 
 def _recheck_all(work: Work) -> list[Outcome]:

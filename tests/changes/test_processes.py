@@ -181,7 +181,7 @@ def test_what_reaches_redis(site):
         sent = commands()
     assert any(b"changes_vault" in line for line in sent)
     assert not any(b"private" in line for line in sent)
-    assert len(sent) < 20
+    assert 0 < sum(b"changes_note" in line for line in sent) < 10
 
 
 @pytest.mark.parametrize(("fail", "mend"), [("kill", "start"), ("freeze", "thaw")])

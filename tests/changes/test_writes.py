@@ -78,11 +78,13 @@ def test_what_is_published(alice, heard, subtests, tmp_path, monkeypatch):
     def mentions(table):
         return [one for one in heard() if table in json.dumps(vars(one))]
 
-    with subtests.test("one small message for a long transaction, and only once it commits"):
-        leaf = Leaf.objects.create(owner=alice)
+    with subtests.test("one small message for 100,000 writes, and only once it commits"):
+        leaf, statements = Leaf.objects.create(owner=alice), []
         with transaction.atomic():
-            for _ in range(3000):
+            with connection.execute_wrapper(lambda *given: statements.append(given[1:])):
                 Vault.objects.filter(pk="a").update(value="b")
+            for _ in range(100_000):  # Past the hook, but not on to the database.
+                connection.mcp_watcher(lambda *_: None, *statements[0])
             assert len(connection.mcp_watcher.pending.statements) <= 1000
             assert not mentions("changes_vault")
         [message] = mentions("changes_vault")
