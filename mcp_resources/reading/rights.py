@@ -1,6 +1,7 @@
 """Which families one caller may use, decided once a request."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from django.db import router
@@ -16,6 +17,7 @@ from mcp_resources.reading import cursors, trace
 from mcp_resources.reading.access import Access
 from mcp_resources.reading.faults import contained
 from mcp_resources.reading.serializing import serializer_rule
+from mcp_resources.reading.tenancy import unscoped_models
 
 
 class Rights:
@@ -68,6 +70,10 @@ class Rights:
         # A digest must not move when a scan stops somewhere else.
         return "-" if self.trace else cursors.seal(position, context)
 
+    @cached_property
+    def _unscoped(self) -> frozenset[type[Model]]:
+        return unscoped_models(self.request, self.catalog)
+
     def _access(self, family: Family) -> Access | None:
         if family in self._deciding:  # A chain of Via that comes back is denied there.
             self._looping.update(self._deciding[self._deciding.index(family) :])
@@ -96,6 +102,8 @@ class Rights:
             self.trace.tables.update(map(trace.uri_table, filter(None, (family.uri, resource.uri))))
         try:
             if not family.is_plain:
+                if family.model in self._unscoped:
+                    return None
                 question.start_from(resource.get_queryset(request).all())
             rule = family.policy.rule(question)
             if rule is None:

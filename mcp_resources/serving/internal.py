@@ -22,6 +22,7 @@ from django.urls import set_script_prefix
 
 from mcp_resources.conf import conf
 from mcp_resources.protocol.errors import Refusal
+from mcp_resources.reading.tenancy import SessionData
 from mcp_resources.serving.identity import Identity, assume, user_seen_by_middleware
 
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class InternalRequest(WSGIRequest):
             setattr(session, f"a{name}", _await_nothing)
         if self.caller is not None:
             # For middleware that asks the session who is signed in, and signs out any other user.
-            session._session_cache = _signed_in(self.caller)
+            session._session_cache = SessionData(_signed_in(self.caller))
         vars(self)["session"] = session
 
 

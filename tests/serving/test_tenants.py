@@ -185,3 +185,29 @@ def test_middleware_that_turns_a_user_away_turns_their_token_away(add):
     add(f"{__name__}.suspended", f"{TENANCY}.by_user")
     assert caller("acme").post("resources/list").status_code == 200
     assert caller("zeta").post("resources/list").status_code == 403
+
+
+@pytest.mark.parametrize("store", ["thread", "contextvar"])
+def test_a_tenant_that_only_a_session_holds_hides_scoped_rows_from_a_token(
+    store, settings, add, caplog
+):
+    settings.TENANT_STORE = store
+    add(f"{TENANCY}.by_session")
+    token, browser = caller("acme"), caller("acme", "session")
+    session = browser.http.session
+    session["org_id"] = "acme"
+    session.save()
+    assert seen(browser, Invoice) == ["acme invoice"]
+    assert not token.can_read(f"{INVOICES}/2")
+    assert token.resources() == []
+    assert "'org_id'" in caplog.text
+
+
+def test_middleware_that_falls_back_to_the_users_tenant_serves_a_token(add):
+    add(f"{TENANCY}.by_session_or_user")
+    assert seen(caller("acme"), Invoice) == ["acme invoice"]
+
+
+def test_a_session_key_that_is_no_tenant_hides_nothing(add):
+    add(f"{TENANCY}.by_session_theme")
+    assert len(seen(caller("acme"), Invoice)) == 3
