@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _NAME = re.compile(r"[a-z0-9_-]+\.[a-z0-9_-]+")
 _OPTIONS = [name for name in vars(ModelResource) if not name.startswith("_")]
+_WAGTAIL_APP = "mcp_resources.contrib.wagtail"
 
 
 def default_name(model: type[models.Model]) -> str:
@@ -150,6 +151,12 @@ class Family:
                 "E005",
                 f"{self.model._meta.label} holds credentials and cannot be exposed.",
                 "Remove this family.",
+            )
+        if _is_wagtail_content(self.model) and not apps.is_installed(_WAGTAIL_APP):
+            raise Mistake(
+                "E018",
+                "As a plain model, this would expose Wagtail's drafts and restricted content.",
+                f'Add "{_WAGTAIL_APP}" to INSTALLED_APPS.',
             )
         if not _NAME.fullmatch(self.name):
             raise Mistake(
@@ -287,6 +294,16 @@ def _names(resource: ModelResource, option: str) -> list[str]:
             'Name each field, as in ["title", "body"]. There is no "__all__".',
         )
     return list(value)
+
+
+def _is_wagtail_content(model: Any) -> bool:
+    """One of Wagtail's models, or a child row of one."""
+    parents = [f.related_model for f in model._meta.fields if type(f).__name__ == "ParentalKey"]
+    classes = (base for one in (model, *parents) for base in one.__mro__)
+    return any(
+        base.__module__.startswith("wagtail.") and issubclass(base, models.Model)
+        for base in classes
+    )
 
 
 def _is_moment(field: Exposed) -> bool:

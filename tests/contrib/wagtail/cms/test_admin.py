@@ -1,7 +1,12 @@
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import Permission
+from django.core import checks
 from wagtail.models import Page
 
+from mcp_resources import ModelResource, register
+from mcp_resources.contrib.wagtail.policies import CanEdit
+from mcp_resources.policies import SignedIn
 from mcp_resources.testing import Client
 from tests.admin.pages import Visitor
 from tests.contrib.wagtail.cms.helpers import titles, uri
@@ -38,3 +43,9 @@ def test_wagtails_menu_leads_to_the_picker_and_the_connect_page(site, client):
         home = client.get("/admin/").text
         assert [link for link in (picker, connect) if f'"{link}"' in home] == links
         assert all(client.get(link, follow=True).status_code == 200 for link in links)
+
+
+def test_without_our_wagtail_app_no_page_can_be_exposed(registry, monkeypatch):
+    register(Page)(type("Pages", (ModelResource,), {"fields": ["title"], "policy": SignedIn()}))
+    monkeypatch.delitem(apps.app_configs, apps.get_containing_app_config(CanEdit.__module__).label)
+    assert "mcp_resources.E018" in [m.id for m in checks.run_checks(tags=["mcp_resources"])]
