@@ -57,14 +57,14 @@ def _lookup(values: Sequence[Any]) -> QuerySet[Any, Any]:
 
 def _find(digest: str, alias: str) -> tuple[Any, Token] | None:
     field: Any = Token._meta.get_field("digest")
-    rows = _statements.fetch("token", alias, _lookup, [field], [digest])
-    if not rows:
+    row = [value for (value,) in _statements.fetch("token", alias, _lookup, [field], [digest])]
+    if not row:
         return None
     split, users = len(_TOKEN_COLUMNS), get_user_model()
-    token = Token.from_db(alias, _TOKEN_COLUMNS, rows[0][:split])
+    token = Token.from_db(alias, _TOKEN_COLUMNS, row[:split])
     user: Any
     if has_plain_manager(users):
-        user = users.from_db(alias, _user_columns(), rows[0][split:])
+        user = users.from_db(alias, _user_columns(), row[split:])
     else:  # As for a session, the manager may hide users: deleted ones, or another tenant's.
         user = users._default_manager.using(alias).filter(pk=token.user_id).first()
     return None if user is None else (user, token)

@@ -5,7 +5,7 @@ builds the queryset from its values. Given a *shape*, the function is called onc
 place of the values, and later calls only bind. No row, verdict or credential is kept.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -17,7 +17,10 @@ from django.db.models.expressions import Col
 from django.db.models.functions.datetime import TimezoneMixin
 from django.db.models.sql import Query
 
+from mcp_resources import timestamps
+
 Build = Callable[[Sequence[Any]], "QuerySet[Any, Any]"]
+Columns = list[Sequence[Any]]
 
 _MAX_SHAPES = 256
 _FIELD_HOOKS = ("get_col", "select_format", "get_prep_value", "get_db_prep_value")
@@ -65,22 +68,27 @@ class _Statement:
         self.sql, self.params = compiler.as_sql()
         self.slots = [(at, p) for at, p in enumerate(self.params) if isinstance(p, Slot)]
         self.converters = compiler.get_converters([column[0] for column in compiler.select])
+        self.loads_many = (query.high_mark or len(self.slots)) > 8
 
-    def run(self, alias: str, values: Sequence[Any]) -> list[Any]:
+    def run(self, alias: str, values: Sequence[Any]) -> Columns:
         connection = connections[alias]
         params = list(self.params)
         for at, slot in self.slots:
             params[at] = slot.output_field.get_db_prep_value(values[slot.index], connection)
         with connection.cursor() as cursor:
+            if self.loads_many:
+                timestamps.load_in_c(cursor, connection)
             cursor.execute(self.sql, params)
-            rows = cursor.fetchall()
-        if not rows or not self.converters:
-            return list(rows)
-        columns: list[Any] = list(zip(*rows, strict=True))
-        for at, (converters, expression) in self.converters.items():
+            columns = _transposed(cursor.fetchall())
+        for at, (converters, expression) in self.converters.items() if columns else ():
             for convert in converters:
-                columns[at] = [convert(value, expression, connection) for value in columns[at]]
-        return list(zip(*columns, strict=True))
+                aware = self.loads_many and timestamps.made_aware(columns[at], convert, connection)
+                columns[at] = aware or [convert(v, expression, connection) for v in columns[at]]
+        return columns
+
+
+def _transposed(rows: Iterable[Any]) -> Columns:
+    return list(zip(*rows, strict=True))
 
 
 class Statements:
@@ -98,10 +106,11 @@ class Statements:
         build: Build,
         fields: Sequence["Field[Any, Any]"],
         values: Sequence[Any],
-    ) -> list[Any]:
-        """The tuples of ``build(values)``, a ``values_list``. ``fields`` types the values.
+    ) -> Columns:
+        """The columns of ``build(values)``, a ``values_list``; none if it has no rows.
 
-        ``shape`` must capture all that ``build`` depends on besides them, or be None.
+        ``fields`` types the values. ``shape`` must capture all that ``build`` depends on besides
+        them, or be None.
         """
         if shape is not None and self.enabled:
             key = (shape, alias, settings.USE_TZ)  # A site's tests may switch it.
@@ -113,7 +122,7 @@ class Statements:
                 statement = self._compiled[key] = _compile(alias, build, fields)
             if statement is not None:
                 return statement.run(alias, values)
-        return list(build(values).using(alias))
+        return _transposed(build(values).using(alias))
 
 
 def _compile(alias: str, build: Build, fields: Sequence["Field[Any, Any]"]) -> _Statement | None:

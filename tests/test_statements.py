@@ -256,3 +256,14 @@ def test_which_managers_are_plain():
 
     managers = [User.objects, Extra.as_manager(), Rewriting.as_manager(), Invoice.objects]
     assert list(map(is_plain, managers)) == [True, True, False, False]
+
+
+@pytest.mark.parametrize("with_null", [False, True])
+def test_a_column_of_timestamps_agrees(with_null, alice, agree):
+    moments = [MOMENT + dt.timedelta(days=30 * n, microseconds=n) for n in range(12)]
+    moments += [dt.datetime(1066, 10, 14, tzinfo=dt.UTC), MOMENT.astimezone(ZoneInfo("Asia/Tokyo"))]
+    Sample.objects.bulk_create(Sample(moment=m) for m in [*moments, *[None] * with_null])
+    uri = expose(Sample, p.SignedIn(), ["moment"])
+    read = [row["fields"]["moment"] for row in Client(alice).rows(uri)]
+    assert sorted(map(dt.datetime.fromisoformat, filter(None, read))) == sorted(moments)
+    agree([alice], [uri])

@@ -43,11 +43,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def take(self, indexes: Iterable[int]) -> "Rows":
-        chosen = list(indexes)
+    def take(self, indexes: Iterable[int] | slice) -> "Rows":
+        chosen = indexes if isinstance(indexes, slice) else list(indexes)
 
         def pick(values: Any) -> Any:
-            return None if values is None else [values[index] for index in chosen]
+            if values is None:
+                return None
+            return values[chosen] if isinstance(chosen, slice) else [values[at] for at in chosen]
 
         columns = {name: pick(values) for name, values in self.columns.items()}
         return Rows(pick(self.keys), columns, pick(self.objects), pick(self.fields))
@@ -159,15 +161,14 @@ class Access:
                 objects = list(queryset(given))
                 data = _attributes(objects, columns, fields)
             else:
-                records = family.statements.fetch(
+                lists = family.statements.fetch(
                     (self.shape, shape, columns, by_key) if reusable else None,
                     self.alias,
                     lambda given: queryset(given).prefetch_related(None).values_list(*columns),
                     (_user_key(), *types),
                     given,
                 )
-                lists = zip(*records, strict=True) if records else [()] * len(columns)
-                data = dict(zip(columns, lists, strict=True))
+                data = dict(zip(columns, lists or [()] * len(columns), strict=True))
         except Exception as error:
             data, objects = salvage(error, queryset(given), columns, fields, instances)
         parts = [data[column] for column in family.key.columns]

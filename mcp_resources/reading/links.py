@@ -23,7 +23,7 @@ def title_names(access: Access) -> tuple[str, ...]:
 
 def default_uris(access: Access, rows: Rows) -> list[str]:
     prefix, text = f"{access.family.uri}/", access.family.key.text
-    return [prefix + text(key) for key in rows.keys]
+    return [f"{prefix}{key if type(key) is int else text(key)}" for key in rows.keys]
 
 
 def shows_own_uri(access: Access, visible: frozenset[str]) -> bool:

@@ -90,7 +90,7 @@ def scan(
         batch = load(after, limit)
         visible += access.judged(batch, selection.used)
         if len(visible) > size:
-            return Page(visible.take(range(size)), order, _position(visible, order, size - 1))
+            return Page(visible.take(slice(size)), order, _position(visible, order, size - 1))
         if len(batch) < limit:
             return Page(visible, order, None)
         after = _position(batch, order, -1)
