@@ -59,6 +59,15 @@ def test_names_that_differ_in_case_need_their_exact_spelling(site):
         mcp_token("ALICE")
 
 
+def test_an_email_address_names_its_one_user(site):
+    user = User.objects.create_user("5bef6992", "dora@example.com")
+    mcp_token(" Dora@example.com ")
+    assert Token.objects.latest("pk").user == user
+    User.objects.create_user("aa49e96e", "dora@example.com")
+    with pytest.raises(CommandError, match=r"Several users have the address.*aa49e96e"):
+        mcp_token("dora@example.com")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
