@@ -47,7 +47,7 @@ class Lane:
             if watch.again is None or watch.again._rest_factor > self._rest_factor:
                 watch.again = self
             return
-        if self._refill and watch.topic is Listing.RESOURCES:
+        if watch.topic is Listing.RESOURCES:
             self._lists[watch] = None
         else:
             self._queue.setdefault(watch.caller, {})[watch] = None
