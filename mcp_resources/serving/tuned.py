@@ -66,6 +66,7 @@ class TunedApplication:
     def _handle(self, scope: JSON, body: bytes) -> HttpResponseBase:
         set_script_prefix(get_script_prefix(scope))
         signals.request_started.send(sender=ASGIHandler, scope=scope)
+        response: HttpResponseBase | None
         request, response = self._django.create_request(scope, BytesIO(body))
         if request is not None:
             response = site_handler().get_response(request)
