@@ -71,7 +71,7 @@ class TunedApplication:
         if request is not None:
             response = site_handler().get_response(request)
         assert response is not None
-        response._handler_class = ASGIHandler  # type: ignore[attr-defined]
+        response._handler_class = ASGIHandler  # type: ignore[union-attr]
         response.close()  # Sends request_finished, on the thread that has the connections.
         return response
 
