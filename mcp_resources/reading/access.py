@@ -196,7 +196,8 @@ class Access:
         found = Rows((), {})
         meta = self.family.model._meta
         simple = column != "pk" or not self.family.key.composite
-        field = typed.stored_as(meta.pk if column == "pk" else meta.get_field(column))
+        key = meta.pk if column == "pk" else meta.get_field(column)
+        field = typed.stored_as(key)
 
         def narrow(rows: QuerySet[Any], given: Sequence[Any]) -> QuerySet[Any]:
             match = Q((column, given[0])) if len(given) == 1 else Q((f"{column}__in", given))
@@ -204,7 +205,8 @@ class Access:
 
         for start in range(0, len(wanted), _KEYS_PER_QUERY):
             chunk = wanted[start : start + _KEYS_PER_QUERY]
-            reusable = simple and len(chunk) <= 128
+            # On a relation, Django converts an "in" list at once, so it cannot hold slots.
+            reusable = simple and len(chunk) <= (1 if key.is_relation else 128)
             if reusable:  # Padded to a power of two, so that a few statements serve every count.
                 chunk += chunk[:1] * ((1 << (len(chunk) - 1).bit_length()) - len(chunk))
             rows = self.load(

@@ -89,10 +89,15 @@ def related_links(
         newest = [F(column).desc() for column in columns]
         rank = Window(RowNumber(), partition_by=F("mcp_owner"), order_by=newest)
         table = table.annotate(mcp_rank=rank).filter(mcp_rank__lte=scanned)
-    pairs = table.order_by(*(F(c).desc() for c in columns)).values_list("mcp_owner", *columns)
+    pairs = table.order_by(*(F(c).desc() for c in columns))
+    # The owner may be part of the key, and under a window Django selects a column only once.
+    selected = columns if back.owner.name in columns else ["mcp_owner", *columns]
+    at = columns.index(back.owner.name) if selected is columns else 0
+    pairs = pairs.values_list(*selected)
 
     by_owner: dict[str, list[Any]] = defaultdict(list)
-    for owner, *key in pairs if len(rows) > 1 else pairs[:scanned]:
+    for record in pairs if len(rows) > 1 else pairs[:scanned]:
+        owner, key = record[at], record[-len(columns) :]
         # As text, since a generic relation may store its owner's key that way.
         by_owner[str(owner)].append(tuple(key) if len(key) > 1 else key[0])
     found = links.links(rights, table.model, (key for keys in by_owner.values() for key in keys))
