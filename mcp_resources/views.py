@@ -21,7 +21,7 @@ from mcp_resources.protocol.errors import ParseError, Refusal
 from mcp_resources.serving import events, rates
 from mcp_resources.serving.exchange import exchange, too_large
 from mcp_resources.serving.identity import authenticate, user_seen_by_middleware
-from mcp_resources.serving.internal import InternalRequest, Job, Replay, T, as_caller
+from mcp_resources.serving.internal import Job, Replay, T, as_caller
 from mcp_resources.serving.origins import check_origin
 
 
@@ -44,8 +44,6 @@ class EndpointView(APIView):
         return view
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if isinstance(request, InternalRequest):
-            return request.finish()
         body = b""
         try:
             check_origin(request)

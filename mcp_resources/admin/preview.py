@@ -58,6 +58,9 @@ def preview(request: HttpRequest, form: ExposureForm) -> Preview:
 
         def read(inner: HttpRequest) -> None:
             inner.mcp_families = only  # type: ignore[attr-defined]
+            site = form.subject.admin_site.name
+            if form.exposure.policy == "admin" and site in getattr(inner, "mcp_closed_admins", ()):
+                result.notes.append(_("The site's middleware keeps this user out of the admin."))
             with Deadline():
                 _fill(result, Reader(inner, form.after), family, data.get("_preview_row", ""))
 

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from typing import Any
 
 from django.apps import apps
@@ -28,8 +29,9 @@ _SAMPLE_ROWS = 10
 def connect(request: HttpRequest) -> HttpResponse:
     if not pages.may_connect(request):  # They may still revoke what they had.
         return pages.show(request, "connect/denied.html", status=403, **_connections(request, []))
-    reader = Reader(request)
-    families = pages.families(reader)
+    sample = partial(_sample, request.GET.get("family", ""))
+    offers = pages.offers(request, more=sample)
+    families = offers["families"]
     takes_tokens = any(issubclass(one, TokenAuthentication) for one in conf.AUTHENTICATION_CLASSES)
     form = TokenForm(request.POST if request.method == "POST" else None, families)
     secret = None
@@ -40,7 +42,7 @@ def connect(request: HttpRequest) -> HttpResponse:
         except IntegrityError:
             return pages.back("repeated")
         # From here on the page is about this token, so it shows no more than the token can see.
-        reader.only = frozenset(form.cleaned_data["families"]) or None
+        offers = pages.offers(request, frozenset(form.cleaned_data["families"]) or None, sample)
 
     name = pages.site_name(request)
     # The plain URL would let a client in as nobody, and never ask it to sign in.
@@ -54,9 +56,7 @@ def connect(request: HttpRequest) -> HttpResponse:
         form=form if takes_tokens else None,
         token_setups=clients.setups(name, url, secret or clients.PLACEHOLDER),
         oauth_setups=clients.setups(name, url, None) if apps.is_installed(pages.OAUTH_APP) else [],
-        families=pages.families(reader) if secret else families,
-        sample=_sample(reader, request.GET.get("family", "")),
-        **pages.functions(reader),
+        **offers,
         **_connections(request, families),
     )
 
@@ -93,16 +93,16 @@ def _connections(request: HttpRequest, families: list[pages.Offer]) -> dict[str,
     return {"tokens": tokens, "grants": grants, "done": request.GET.get("done")}
 
 
-def _sample(reader: Reader, name: str) -> dict[str, Any] | None:
+def _sample(name: str, reader: Reader) -> dict[str, Any]:
     """The titles of a family's first rows, as the assistant would read them."""
     family = reader.catalog.families.get(name.strip().lower())
     if family is None:
-        return None
+        return {}
     try:
         with Deadline():
             collection = json.loads(reader.read(family.uri).data)
     except ProtocolError as error:
-        return {"name": family.name, "error": error.message}
+        return {"sample": {"name": family.name, "error": error.message}}
     titles = [item["title"] for item in collection["items"]]
     more = len(titles) > _SAMPLE_ROWS or "next" in collection
-    return {"name": family.name, "titles": titles[:_SAMPLE_ROWS], "more": more}
+    return {"sample": {"name": family.name, "titles": titles[:_SAMPLE_ROWS], "more": more}}

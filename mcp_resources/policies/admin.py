@@ -48,6 +48,8 @@ class SameAsAdmin(Builtin):
         admin = self.model_admin(question.model)
         if admin is None or not admin.admin_site.has_permission(request):
             return None
+        if admin.admin_site.name in getattr(request, "mcp_closed_admins", ()):
+            return None
         if not _may_view(admin, request):
             return None
 

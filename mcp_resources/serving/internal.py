@@ -23,6 +23,7 @@ from django.urls import set_script_prefix
 from mcp_resources.conf import conf
 from mcp_resources.protocol.errors import Refusal
 from mcp_resources.reading.tenancy import SessionData
+from mcp_resources.serving import admin_gates
 from mcp_resources.serving.identity import Identity, assume, user_seen_by_middleware
 
 T = TypeVar("T")
@@ -43,9 +44,14 @@ _PER_REQUEST = frozenset(
 @cache
 def site_handler() -> BaseHandler:
     """The site's middleware chain, built to run synchronously."""
-    handler = BaseHandler()
+    handler: Any = BaseHandler()
     handler.load_middleware(is_async=False)
-    return handler
+    handler._view_middleware.append(_in_place_of_the_view)
+    return handler  # type: ignore[no-any-return]
+
+
+def _in_place_of_the_view(request: HttpRequest, *view: Any) -> HttpResponseBase | None:
+    return request.finish() if isinstance(request, InternalRequest) else None
 
 
 def _reload(**kwargs: Any) -> None:
@@ -127,6 +133,15 @@ class Replay:
             environ[key] = environ.get(key, "").encode().decode("latin-1")
         return cls(environ, getattr(request, "_body", b""), getattr(request, "scope", None))
 
+    def reaches(self, path: str, identity: Identity) -> bool:
+        """Whether middleware would let this caller open that page. Its view is not run."""
+        page = {"REQUEST_METHOD": "GET", "PATH_INFO": path.encode().decode("latin-1")}
+        visit = Replay(self.environ | page | {"QUERY_STRING": ""}, scope=self.scope)
+        try:
+            return visit.run(lambda inner: not _took_for_another(inner, identity.user), identity)
+        except Refusal:
+            return False
+
     def fingerprint(self) -> bytes:
         """Equal for requests that give the same caller in the same context."""
         lasting = sorted(item for item in self.environ.items() if item[0] not in _PER_REQUEST)
@@ -172,8 +187,11 @@ class Replay:
 def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
     """Run the job, from inside the middleware, in the context that it gives this caller."""
 
+    closed: set[str] = set()
+
     def enter(inner: HttpRequest) -> T:
         assume(inner, identity)
+        inner.mcp_closed_admins = closed  # type: ignore[attr-defined]
         policy = conf.CONNECT_POLICY
         if policy is not None and not policy.admits(inner):
             raise Refusal(403, "This account may not connect an assistant to the site.")
@@ -184,10 +202,15 @@ def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
             raise Refusal(403, "The site's middleware replaced this caller with another user.")
         return enter(inner)
 
-    if not _took_for_another(request, identity.user):
+    mistaken = _took_for_another(request, identity.user)
+    entrances = admin_gates.entrances(identity.user)
+    if not (mistaken or entrances):
         return enter(request)
     assume(request, identity)
-    return Replay.of(request).run(enter_again, identity)
+    replay = Replay.of(request)
+    closed.update(name for name, path in entrances.items() if not replay.reaches(path, identity))
+    # On its way out of those visits, middleware may have cleared a tenant that this request set.
+    return replay.run(enter_again, identity if mistaken else None)
 
 
 def _took_for_another(request: Any, user: Any) -> bool:

@@ -17,8 +17,10 @@ from django.views.decorators.clickjacking import xframe_options_deny
 from django.views.decorators.csrf import csrf_protect
 
 from mcp_resources.conf import DEFAULTS, conf
+from mcp_resources.protocol.errors import Refusal
 from mcp_resources.reading.reader import Reader
 from mcp_resources.serving.identity import Identity, assume
+from mcp_resources.serving.internal import as_caller
 
 OAUTH_APP = "mcp_resources.contrib.oauth"
 
@@ -84,7 +86,25 @@ class Offer(NamedTuple):
     fields: tuple[str, ...] = ()
 
 
-def families(reader: Reader) -> list[Offer]:
+def offers(
+    request: HttpRequest,
+    only: frozenset[str] | None = None,
+    more: Callable[[Reader], dict[str, Any]] = lambda reader: {},
+) -> dict[str, Any]:
+    """What the visitor's assistant would get, for a template's context."""
+
+    def look(inner: HttpRequest) -> dict[str, Any]:
+        reader = Reader(inner)
+        reader.only = only
+        return {"families": _families(reader), **_functions(reader), **more(reader)}
+
+    try:
+        return as_caller(request, Identity(request.user), look)
+    except Refusal:
+        return {"families": []}
+
+
+def _families(reader: Reader) -> list[Offer]:
     return [
         Offer(
             access.family.name,
@@ -99,8 +119,7 @@ def families(reader: Reader) -> list[Offer]:
     ]
 
 
-def functions(reader: Reader) -> dict[str, Any]:
-    """The offers of each kind, for a template's context."""
+def _functions(reader: Reader) -> dict[str, Any]:
     catalog = reader.catalog
     kinds = {"resources": catalog.resources, "prompts": catalog.prompts, "tools": catalog.tools}
     return {

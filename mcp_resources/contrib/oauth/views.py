@@ -16,7 +16,6 @@ from oauth2_provider.views.mixins import OAuthLibMixin
 from oauthlib.oauth2 import Server
 
 from mcp_resources.contrib.oauth import SCOPE, addresses, grants, registration
-from mcp_resources.reading.reader import Reader
 from mcp_resources.serving import pages
 
 _CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
@@ -109,7 +108,7 @@ class ConsentView(_Narrowed, View):
         return asked | {"resource": audience, "nonce": None, "claims": None, "response_mode": None}
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        client, reader = self.client, Reader(request)
+        client = self.client
         source, sources = client.registration_source, client.RegistrationSource
         target = urlsplit(self.asked["redirect_uri"])
         is_web = target.scheme in ("http", "https")
@@ -121,8 +120,7 @@ class ConsentView(_Narrowed, View):
             unverified=source == sources.DCR,
             destination=target.hostname if is_web else f"{target.scheme}://",
             on_device=registration.is_on_device(self.asked["redirect_uri"]),
-            families=pages.families(reader),
-            **pages.functions(reader),
+            **pages.offers(request),
         )
 
     def post(self, request: HttpRequest) -> Any:
