@@ -6,6 +6,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db import models
+from django.utils.text import camel_case_to_spaces
 
 # A model is a credential if it, or a class that it inherits from or proxies, starts like one.
 _CLASSES = (
@@ -31,10 +32,20 @@ _CLASSES = (
     "wagtail.models.api.APIToken",
 )
 _FIELD_NAME = re.compile(
-    r"(\w+_)?(password(_hash|_digest|_salt)?|passwd|api_key|secret_key|private_key|session_key"
-    r"|client_secret|(access|refresh|auth|api)_token|(otp|totp)_secret)|get_session_auth_\w+",
+    r"(\w+_)?"
+    r"(password|passwd|passphrase|totp|(api|secret|private|session|signing|encryption)_?key"
+    r"|(client|api|app|consumer|webhook|signing|shared|token)_?secret"
+    r"|(access|refresh|auth|oauth|api|bearer|bot|login|reset|session)_?token"
+    r"|(otp|totp|mfa|two_factor)_(secret|key|seed)|(backup|recovery)_codes?)"
+    # Another of the same, or another form of it.
+    r"(_?\d+|_(hash|hashed|digest|salt|encrypted|raw|read_?only|ro|rw|live|test|old|new))*"
+    r"|get_session_auth_\w+",
     re.IGNORECASE,
 )
+_SUSPECT_WORDS = frozenset(
+    {"credential", "hash", "key", "nonce", "otp", "password", "pin", "secret", "token", "webhook"}
+)
+_RANDOM_MODULES = ("uuid", "secrets", "django.utils.crypto")
 
 
 @cache
@@ -65,3 +76,21 @@ def is_credential_field(name: str, field: Any = None) -> bool:
             return True
     column = getattr(field, "column", None) or name
     return bool(_FIELD_NAME.fullmatch(name) or _FIELD_NAME.fullmatch(column))
+
+
+def may_be_secret(name: str, field: Any) -> bool:
+    """Whether a field is worth a warning. Too many such fields are harmless to refuse them."""
+    holders = (
+        models.CharField
+        | models.TextField
+        | models.UUIDField
+        | models.BinaryField
+        | models.JSONField
+    )
+    if not isinstance(field, holders) or field.choices:
+        return False
+    if getattr(field.default, "__module__", None) in _RANDOM_MODULES and not field.primary_key:
+        return True  # An unguessable value is often all that a link asks for.
+    kind = camel_case_to_spaces(field.model.__name__).split()[-1]
+    words = name.lower().split("_") + ([] if name in ("name", "title", "description") else [kind])
+    return any(word.removesuffix("s") in _SUSPECT_WORDS for word in words)

@@ -1,5 +1,7 @@
 """No declaration and no exposure can serve a credential."""
 
+import uuid
+
 import pytest
 from django.contrib.auth.models import User
 from django.contrib.sessions.base_session import AbstractBaseSession
@@ -11,7 +13,7 @@ from rest_framework.authtoken.models import Token as DRFToken
 
 from mcp_resources.catalog.current import current
 from mcp_resources.catalog.exposures import pickable_fields
-from mcp_resources.credentials import is_credential_field, is_credential_model
+from mcp_resources.credentials import is_credential_field, is_credential_model, may_be_secret
 from mcp_resources.models import Exposure, Token
 from mcp_resources.policies import SignedIn
 from mcp_resources.testing import Client
@@ -83,6 +85,53 @@ def test_fields_by_name_column_and_source():
     allowed = [f.name for f in made._meta.fields if not is_credential_field(f.name, f)]
     assert allowed == ["id", "password_hint", "must_change_password", "keyword"]
     assert not is_credential_model(made)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("api_key_readonly", "apikey", "api_key_2", "password2", "access_token_encrypted"),
+        *("totp", "mfa_secret", "recovery_codes", "password_reset_token", "webhook_secret"),
+    ],
+)
+def test_other_spellings_and_forms_of_a_credential(name):
+    assert is_credential_field(name, text())
+
+
+@pytest.mark.parametrize("name", ["api_key_name", "token_count", "sort_key", "secretary"])
+def test_what_only_sounds_like_one_is_not_refused(name):
+    assert not is_credential_field(name, text())
+
+
+def suspects(made):
+    return [field.name for field in made._meta.fields if may_be_secret(field.name, field)]
+
+
+def test_what_may_be_a_secret_by_its_name_or_random_default():
+    made = model(
+        models.Model,
+        id=models.UUIDField(primary_key=True, default=uuid.uuid4),
+        code=models.UUIDField(default=uuid.uuid4),
+        ping_key=text(),
+        token=text(),
+        tokens=models.FloatField(),
+        token_type=text(choices=[("a", "A")]),
+        keywords=text(),
+    )
+    assert suspects(made) == ["code", "ping_key", "token"]
+
+
+def test_what_may_be_a_secret_by_its_model():
+    with isolate_apps("tests.policies.testapp"):
+
+        class LoginCredential(models.Model):
+            name = text()
+            data = models.BinaryField()
+
+            class Meta:
+                app_label = "perms"
+
+    assert suspects(LoginCredential) == ["data"]
 
 
 class Renaming(serializers.Serializer):

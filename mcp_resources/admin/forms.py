@@ -21,7 +21,7 @@ from mcp_resources.catalog.exposures import site_named
 from mcp_resources.catalog.family import default_name, family_name
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.conf import conf
-from mcp_resources.credentials import is_credential_field
+from mcp_resources.credentials import is_credential_field, may_be_secret
 from mcp_resources.families import instantiate
 from mcp_resources.models import Exposure
 
@@ -253,6 +253,7 @@ class ExposureForm(Confirming, forms.Form):
                 "type": wording.field_type(field),
                 "about": field.description,
                 "unexposed": capfirst(target._meta.verbose_name_plural) if is_lost else "",
+                "suspect": may_be_secret(name, field.field),
                 "dropped": name in self.subject.dropped,
                 "shared": name in chosen["fields"],
                 "can_title": name in self.titles,

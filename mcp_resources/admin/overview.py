@@ -15,7 +15,7 @@ from mcp_resources.catalog.catalog import Catalog
 from mcp_resources.catalog.exposures import can_pick, site_named
 from mcp_resources.catalog.family import default_name
 from mcp_resources.catalog.fields import model_fields
-from mcp_resources.credentials import is_credential_model
+from mcp_resources.credentials import is_credential_model, may_be_secret
 
 
 @dataclass
@@ -110,6 +110,9 @@ def family_line(catalog: Catalog, name: str, model: Any) -> Line:
         return line
     line.is_public = reach.is_public(catalog, family)
     for one, exposed in family.fields.items():
+        if not declared and may_be_secret(one, exposed.field):
+            label = wording.field_label(one, exposed.field)
+            line.notices.append(_("“%s” is shared, and may be a secret.") % label)
         if exposed.target and not catalog.families_of(exposed.target):
             words = {"field": wording.field_label(one, exposed.field), "to": _title(exposed.target)}
             line.notices.append(_("“%(field)s” is left out: %(to)s are not exposed.") % words)

@@ -182,9 +182,19 @@ def test_a_password_is_never_offered(root):
     page = root.add("auth.user")
     assert "username" in page.offered("fields")
     assert "password" not in page.offered("fields") + page.offered("conditions-0-field")
-    assert "Credentials are never offered: password" in page.text()
+    assert "because they are credentials: password" in page.text()
     assert page.submit(fields=["username"], policy="owner", owner="pk").saved
     assert len(Client(root.user).rows("django://auth/user")) == 1 < User.objects.count()
+
+
+def test_it_warns_of_what_may_be_a_secret(root):
+    assert "may be a secret" not in root.add("picker.book").text()
+    page = root.add("picker.receipt")
+    assert page.text(".mcp-fields").count("may be a secret") == 1
+    assert page.submit(fields=["amount", "download_key"], policy="signed_in").saved
+    warning = "“download key” is shared, and may be a secret"
+    assert warning in root.get(OVERVIEW).text(".messagelist")
+    assert warning in root.get(OVERVIEW).text()
 
 
 def test_it_says_when_a_link_leads_nowhere(root):

@@ -40,4 +40,5 @@ class Receipt(models.Model):
     """Not in the admin."""
 
     amount = models.IntegerField(default=0)
+    download_key = models.CharField(max_length=40, default="")
     book = models.ForeignKey(Book, models.CASCADE, related_name="receipts")
