@@ -1,5 +1,6 @@
 """Tables and fields that hold credentials, which no declaration or exposure can expose."""
 
+import json
 import re
 from functools import cache
 from typing import Any
@@ -45,6 +46,7 @@ _FIELD_NAME = re.compile(
 _SUSPECT_WORDS = frozenset(
     {"credential", "hash", "key", "nonce", "otp", "password", "pin", "secret", "token", "webhook"}
 )
+_SECRET_ENTRY = re.compile(r"""(key|password|secret|token)\\?("\s*:\s*\\?"|=)\w""", re.IGNORECASE)
 _RANDOM_MODULES = ("uuid", "secrets", "django.utils.crypto")
 
 
@@ -94,3 +96,8 @@ def may_be_secret(name: str, field: Any) -> bool:
     kind = camel_case_to_spaces(field.model.__name__).split()[-1]
     words = name.lower().split("_") + ([] if name in ("name", "title", "description") else [kind])
     return any(word.removesuffix("s") in _SUSPECT_WORDS for word in words)
+
+
+def holds_a_secret(value: Any) -> bool:
+    """Whether a value seems to hold one in JSON or in a URL, as an integration's settings do."""
+    return bool(_SECRET_ENTRY.search(json.dumps(value)))

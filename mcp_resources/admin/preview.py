@@ -9,10 +9,11 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from mcp_resources.admin import overview, people
+from mcp_resources.admin import overview, people, wording
 from mcp_resources.admin.forms import ExposureForm
 from mcp_resources.catalog.family import Family
 from mcp_resources.conf import conf
+from mcp_resources.credentials import holds_a_secret
 from mcp_resources.protocol.errors import NotFound, ProtocolError
 from mcp_resources.reading.contents import JSON_TYPE, Contents
 from mcp_resources.reading.deadline import Deadline
@@ -111,7 +112,13 @@ def _fill(result: Preview, reader: Reader, family: Family, chosen: str) -> None:
     result.rows = page["items"][:_LISTED]
     if uris := [row["uri"] for row in result.rows]:
         result.uri = chosen if chosen in uris else uris[0]
-        result.document = _readable(reader.read(result.uri))
+        contents = reader.read(result.uri)
+        result.document = _readable(contents)
+        shown = json.loads(contents.data)["fields"] if contents.mime_type == JSON_TYPE else {}
+        for name, value in shown.items():
+            if holds_a_secret(value):
+                label = wording.field_label(name, family.fields[name].field)
+                result.notes.append(_("In this row, “%s” seems to hold a secret.") % label)
 
 
 def _readable(contents: Contents) -> str:

@@ -33,6 +33,21 @@ def test_it_shows_what_the_endpoint_then_serves(root, library):
         assert Client(user).read(shown.document["uri"]) == shown.document
 
 
+@pytest.mark.parametrize(
+    ("value", "warned"),
+    [
+        ('{"key": "abc123", "region": "eu"}', True),
+        ("https://hooks.example.com/send?token=abc123", True),
+        ('{"token": ""}', False),
+        ("The key: a secret history", False),
+    ],
+)
+def test_it_points_out_a_secret_inside_a_value(root, value, warned):
+    Book.objects.update(title=value)
+    page = root.add("picker.book").preview("alice", **OWNED)
+    assert ("“title” seems to hold a secret" in page.text()) is warned
+
+
 def test_only_a_listed_row_can_be_chosen(root, library):
     expose("picker.diary", ["text"])
     page = root.add("picker.book").preview("alice", **OWNED)
