@@ -125,7 +125,7 @@ def test_a_batch_has_the_room_and_time_of_about_one_call(site, settings, monkeyp
 
 def test_the_rate_limit_is_on_by_default_and_can_be_turned_off(site, clock, settings):
     del settings.MCP_RESOURCES
-    rates.charge(f"user:{site.alice.user.pk}", 5999)
+    rates.charge(f"user:default/:{site.alice.user.pk}", 5999)
     assert [site.alice.send(PING).status_code for _ in range(2)] == [200, 429]
     settings.MCP_RESOURCES = {"RATE_LIMIT": None}
     assert site.alice.send(PING).status_code == 200

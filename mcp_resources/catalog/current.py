@@ -5,12 +5,13 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from django.core.signals import setting_changed
-from django.db import router
+from django.db import connections, router
 from django.db.models import Model
 
 from mcp_resources.catalog.catalog import Catalog
 from mcp_resources.models import Exposure, Prompt
 from mcp_resources.registry import registry
+from mcp_resources.scopes import scope_of
 
 logger = logging.getLogger("mcp_resources")
 
@@ -39,21 +40,25 @@ def invalidate() -> None:
 def current() -> Catalog:
     # Not a replica: turning an exposure off must not wait for one.
     alias = router.db_for_write(Exposure)
-    known, now, generation = _loaded.get(alias), monotonic(), _generation
+    scope = scope_of(connections[alias])  # Each tenant's schema may have exposures of its own.
+    known, now, generation = _loaded.get(scope), monotonic(), _generation
     if known and known.version != registry.version:
         known = None
     if known and known.generation == generation and now - known.checked_at < FRESH_SECONDS:
         return known.catalog
     records = (_records(Exposure, alias), _records(Prompt, alias))
-    if known and known.records == records:
-        catalog = known.catalog
+    # Tenants with the same records share one catalog.
+    candidates = [known] if known and known.records == records else list(_loaded.values())
+    alike = (one for one in candidates if (one.version, one.records) == (registry.version, records))
+    if same := next(alike, None):
+        catalog, records = same.catalog, same.records
     else:
         exposures, prompts = records
         catalog = Catalog([Exposure(**r) for r in exposures], [Prompt(**r) for r in prompts])
         for name in catalog.problems:
             for problem in catalog.errors(name):
                 logger.warning("%r is not served: %s %s", name, problem.message, problem.hint)
-    _loaded[alias] = _Loaded(catalog, records, registry.version, generation, now)
+    _loaded[scope] = _Loaded(catalog, records, registry.version, generation, now)
     return catalog
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from django.contrib.auth import get_user_model
 from django.core import signing
 from django.http import HttpRequest
 
@@ -14,6 +15,7 @@ from mcp_resources.conf import conf
 from mcp_resources.protocol import legacy
 from mcp_resources.protocol.jsonrpc import JSON, RequestId
 from mcp_resources.reading.reader import Reader
+from mcp_resources.scopes import write_scope
 
 _SALT = "mcp_resources.sessions"
 
@@ -83,5 +85,6 @@ def uncached(result: JSON) -> JSON:
 
 def holder_of(request: HttpRequest) -> str:
     """Whom limits count against."""
-    user = request.user
-    return f"user:{user.pk}" if user.is_authenticated else f"ip:{request.META.get('REMOTE_ADDR')}"
+    if not request.user.is_authenticated:
+        return f"ip:{request.META.get('REMOTE_ADDR')}"
+    return f"user:{write_scope(get_user_model())}:{request.user.pk}"  # Each tenant has a user 1.

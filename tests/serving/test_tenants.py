@@ -3,10 +3,12 @@
 import pytest
 from django.contrib.auth.signals import user_logged_out
 from django.contrib.sessions.models import Session
+from django.db import connection, connections
 from django.http import HttpResponse
 
 from mcp_resources.changes import recheck
 from mcp_resources.changes.subscription import Listing
+from mcp_resources.models import Exposure
 from mcp_resources.policies import SignedIn, Via
 from mcp_resources.serving.local import LocalCaller
 from mcp_resources.testing import Client
@@ -211,3 +213,28 @@ def test_middleware_that_falls_back_to_the_users_tenant_serves_a_token(add):
 def test_a_session_key_that_is_no_tenant_hides_nothing(add):
     add(f"{TENANCY}.by_session_theme")
     assert len(seen(caller("acme"), Invoice)) == 3
+
+
+@pytest.fixture
+def enter_schema(monkeypatch):
+    """As django-tenants marks the connection when it switches to a tenant's tables."""
+    return lambda name: monkeypatch.setitem(vars(connections["default"]), "schema_name", name)
+
+
+def test_one_schemas_exposures_do_not_serve_another(enter_schema, steady_catalog):
+    client = Client(person("alice"))
+    enter_schema("north")
+    Exposure.objects.create(name="auth.group", model="auth.group", fields=["name"], policy="public")
+    assert client.can_read("django://auth/group")
+    enter_schema("south")
+    connection.cursor().cursor.execute(f"DELETE FROM {Exposure._meta.db_table}")  # It has none.
+    assert not client.can_read("django://auth/group")
+
+
+def test_two_tenants_user_1_do_not_share_a_rate_limit(enter_schema, settings):
+    settings.MCP_RESOURCES = {"RATE_LIMIT": "1/day"}
+    client, statuses = Client(person("alice")), []
+    for schema in ("north", "north", "south"):
+        enter_schema(schema)
+        statuses.append(client.post("tools/list").status_code)
+    assert statuses == [200, 429, 200]
