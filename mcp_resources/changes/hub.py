@@ -219,6 +219,9 @@ class Hub:
             if topic is not None and reading.value in (None, BROKEN):
                 self._failed(watch, topic, reading)
                 continue
+            if topic is not None and watch.doubts(reading):
+                self._retry(watch)
+                continue
             watch.failures = 0
             # A write during the read could not find a watch that did not yet stand on its table.
             if gained := self._index.update(watch, reading):

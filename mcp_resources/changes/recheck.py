@@ -12,6 +12,7 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.utils.translation import get_language
 
+from mcp_resources import degraded
 from mcp_resources.catalog import current as catalog
 from mcp_resources.changes import stored
 from mcp_resources.changes.hints import row_id
@@ -42,6 +43,7 @@ class Reading(NamedTuple):
     value: Any  # A digest; for a Stored topic, its URIs; None if the database is away.
     tables: frozenset[str]
     rows: dict[str, tuple[str, Columns]]  # By id: the row's table, and its columns shown.
+    degraded: bool = False
 
 
 class Outcome(NamedTuple):
@@ -109,6 +111,7 @@ def digest_of(seen: Any) -> str:
 
 
 def traced(request: HttpRequest, topic: Topic) -> tuple[Any, Trace]:
+    faults = degraded.count()
     with Trace().running() as tracing:
         try:
             with Deadline():
@@ -119,6 +122,7 @@ def traced(request: HttpRequest, topic: Topic) -> tuple[Any, Trace]:
         except (Exception, SystemExit):  # Either would otherwise reach every other subscriber.
             logger.exception("A subscribed resource could not be read.")
             value = BROKEN
+    tracing.degraded = degraded.count() > faults
     return None if tracing.cut_off else value, tracing
 
 
@@ -184,4 +188,4 @@ def _reading(value: Any, tables: set[str], tracing: Trace) -> Reading:
         row_id(table, key): (table, _interned(columns))
         for (table, key), columns in tracing.rows.items()
     }
-    return Reading(value, _interned(tables), rows)
+    return Reading(value, _interned(tables), rows, tracing.degraded)

@@ -53,6 +53,8 @@ def _digest(
     plain = digest_of((contents.data, []))
     if all(watch.last.value == plain for watch in watches):
         return plain
+    if contents.degraded and not any(watch.last.degraded for watch in watches):
+        return plain  # Read again, the fault may be gone.
     # A recheck leaves out cursors and signatures, and sees past cuts, so read it that way too.
     digest: str | None = traced(request, uri)[0]
     return digest

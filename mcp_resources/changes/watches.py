@@ -62,6 +62,14 @@ class Watch:
     def is_live(self) -> bool:
         return self.caller.watches.get(self.topic) is self
 
+    def doubts(self, reading: Reading) -> bool:
+        """Whether to read again before believing a new fault, which is no change if it passes.
+
+        Only once: a change may have come with the fault, and others may follow while it lasts.
+        """
+        is_new = reading.degraded and not self.last.degraded and not self.failures
+        return is_new and None not in self.digests.values()
+
     def compare(self, row: str, scope: str, prints: dict[str, str], clock: int) -> None:
         """Notice two commits that wrote different values to a column that the caller reads.
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from mcp_resources import degraded
 from mcp_resources.policies import rules
 from mcp_resources.policies.rules import Binding, Fields, Question, Rule, logger
 
@@ -61,6 +62,7 @@ class Policy:
         except Exception as error:
             rules.reraise_if_database(error)
             logger.exception("The policy %r raised, and so denies.", self)
+            degraded.note()
             return None
 
     def admits(self, request: HttpRequest) -> bool:

@@ -18,6 +18,7 @@ class Contents:
     url: str = ""
     ttl_ms: int = 0
     public: bool = False
+    degraded: bool = False  # Made despite a fault, which may have passed by the next read.
 
     def entry(self, uri: str) -> JSON:
         """The protocol's ``ResourceContents``."""

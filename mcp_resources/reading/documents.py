@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.template import Context, Template, loader
 
-from mcp_resources import typed, uris
+from mcp_resources import degraded, typed, uris
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.catalog.keys import key_text
 from mcp_resources.families import ModelResource
@@ -29,6 +29,8 @@ def row_document(
     """``offset`` is into the Markdown of a family that is served so."""
     family = access.family
     [document] = project(rights, access, row, names, LINKS_IN_A_ROW, urls=True)
+    if "errors" in document:
+        degraded.note()
     for name in family.with_choices:
         if name in document["fields"]:
             field = family.fields[name]
@@ -81,6 +83,8 @@ def page_text(
 
     ``continuation`` takes the index of the last item that fitted, or None if all did.
     """
+    if any("errors" in item for item in items):
+        degraded.note()
     text = dumps(document | {"items": items} | continuation(None))
     if len(text.encode()) > MAX_CHARACTERS and items:
         # Twice the continuation, since another item's may be longer.

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 from django.db import DatabaseError, DataError, InterfaceError, connections, transaction
 from django.db.models import QuerySet
 
+from mcp_resources import degraded
 from mcp_resources.catalog.family import Family
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.policies.rules import logger, reraise_if_database
@@ -37,6 +38,7 @@ def contained(family: Family, work: Callable[..., T], *args: Any) -> T | Literal
         if isinstance(error, DatabaseError | InterfaceError) and _is_outage():
             raise
         logger.exception("Part of %s could not be read.", family.name)
+        degraded.note()
         return Absent.FAILED
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Model
 
+from mcp_resources import degraded
 from mcp_resources.catalog.keys import key_text
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.reading.access import Access, Rows
@@ -59,6 +60,8 @@ def titles(access: Access, rows: Rows, known: Sequence[Any] | None = None) -> li
 
 
 def _unusual_title(access: Access, value: Any, key: Any) -> str:
+    if value is Absent.FAILED:
+        degraded.note()
     if value is None or value == "" or isinstance(value, Absent | Model | dict | list):
         parts = ", ".join(map(key_text, access.family.key.parts(key)))
         value = f"{access.family.row_title} {parts}"

@@ -13,7 +13,7 @@ from django.http import Http404, HttpRequest
 from django.utils import timezone, translation
 from django.utils.functional import Promise
 
-from mcp_resources import uris
+from mcp_resources import degraded, uris
 from mcp_resources.catalog.catalog import Catalog
 from mcp_resources.catalog.current import current
 from mcp_resources.catalog.family import Family, dependency_tables
@@ -55,7 +55,7 @@ class Reader(Rights):
 
     def read(self, uri: str) -> Contents:
         """Raises NotFound for whatever is unknown, invalid or hidden."""
-        target = self.resolve(uri)
+        target, faults = self.resolve(uri), degraded.count()
         contents = None
         if target and isinstance(target.owner, Function):
             contents = self._call(target.owner, target.values)
@@ -67,6 +67,8 @@ class Reader(Rights):
                 contents.ttl_ms, contents.public = resource.ttl_ms, public
         if contents is None:
             raise NotFound(uri)
+        if degraded.count() > faults:
+            contents.ttl_ms, contents.public, contents.degraded = 0, False, True
         return contents
 
     def resolve(self, uri: str) -> Target | None:
@@ -145,6 +147,8 @@ class Reader(Rights):
     def _may_share(self) -> bool:
         """Whether every caller, an anonymous one too, would have come here in the same context."""
         if not conf.ALLOW_ANONYMOUS or self.only is not None:
+            return False
+        if conf.CONNECT_POLICY is not None and not conf.CONNECT_POLICY.is_same_for_all():
             return False
         negotiated = hasattr(self.request, "LANGUAGE_CODE") and len(settings.LANGUAGES) > 1
         language = translation.get_language() or settings.LANGUAGE_CODE

@@ -12,7 +12,7 @@ from typing import Any
 
 from django.db import connections
 
-from mcp_resources import typed, uris
+from mcp_resources import scopes, typed, uris
 from mcp_resources.catalog.catalog import key_chain
 
 _PART = r"""(?:"[^"]{1,200}+"|`[^`]{1,200}+`|\w++)"""
@@ -50,9 +50,7 @@ def uri_table(uri: str) -> str:
     return ":".join(["uri", scheme, *family])
 
 
-def scope_of(connection: Any) -> str:
-    """Tells apart tenants that have the same tables in databases or schemas of their own."""
-    return f"{connection.alias}/{getattr(connection, 'schema_name', '')}"
+scope_of = scopes.scope_of
 
 
 class Trace:
@@ -65,6 +63,8 @@ class Trace:
         """Visible values that the document had to cut."""
         self.cut_off = False
         """A connection broke meanwhile, so the answer proves nothing, whoever caught the error."""
+        self.degraded = False
+        """Some part of the answer failed, and was contained."""
         self._pinned: set[str] = set()
 
     @contextmanager

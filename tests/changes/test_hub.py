@@ -10,8 +10,10 @@ from django.core.cache import cache
 from django.core.handlers.asgi import ASGIHandler
 from django.db import connection
 
+from mcp_resources import notify_changed
 from mcp_resources.changes import hub, lanes
 from mcp_resources.models import StoredSubscription, Token
+from mcp_resources.policies import Policy
 from mcp_resources.serving.tuned import TunedApplication
 from tests.changes.site import SETTINGS, actions, families
 from tests.changes.site.scenes import NOTES, SCENES
@@ -25,7 +27,7 @@ from tests.changes.streams import (
     play,
     read,
 )
-from tests.changes.testapp.models import Note
+from tests.changes.testapp.models import Note, Picked, Vault
 from tests.harness import wait_until
 
 # Emptying the database takes longer than most checks, so each test holds several.
@@ -151,6 +153,45 @@ def test_faults_are_no_changes(port, subtests, monkeypatch, caplog):
             stream.expect(act, alice, [uri])
 
 
+def test_a_contained_fault_is_announced_only_if_it_lasts(port, subtests):
+    faults = []  # One for each read that is to fail.
+
+    def flaky(*args):
+        return faults.pop() / 0 if faults else True
+
+    policy = type("Flaky", (Policy,), {"has_access": flaky})()
+    families.expose(Picked, ["title", "mood"], name="changes.moody", mood=flaky)
+    families.expose(Vault, ["value"], policy, name="changes.guarded", title_field=None)
+    alice = act("world")
+    row = Picked.objects.create(owner_id=alice["user"])
+    moody, guarded = f"django://changes/moody/{row.pk}", "django://changes/guarded"
+
+    def fail_once(uri):
+        faults.append(1)
+        notify_changed(uri)
+        wait_until(lambda: not faults)
+
+    for topic, uri in [(moody, moody), (guarded, guarded), (LIST, guarded)]:
+        with subtests.test(f"{topic} fails once"), listen(port, alice, [topic]) as stream:
+            fail_once(uri)
+            stream.expect(act, alice, [], lists=True)
+
+    with subtests.test("the client read the fault"), listen(port, alice, [moody]) as stream:
+        faults.append(1)
+        assert "errors" in read(port, alice, moody)
+        notify_changed(moody)
+        stream.expect(act, alice, [moody])
+
+    with subtests.test("it lasts"), listen(port, alice, [moody]) as stream:
+        faults += [1] * 1000
+        for title in ("Along with the fault", "During the fault"):
+            Picked.objects.update(title=title)
+            stream.expect(act, alice, [moody])
+        faults.clear()
+        notify_changed(moody)
+        stream.expect(act, alice, [moody])
+
+
 def test_a_stream_ends_with_its_credential(port, subtests):
     for ending in (["revoke"], ["expire", -1], ["deactivate"]):
         alice = act("world")
@@ -215,7 +256,7 @@ def test_limits(port, settings, subtests):
     with subtests.test("a user's sessions"):
         for _ in range(51):
             Session(port, bob)
-        stored = StoredSubscription.objects.filter(owner=f"user:{bob['user']}")
+        stored = StoredSubscription.objects.filter(owner=f"user:default/:{bob['user']}")
         assert stored.values("session").distinct().count() == 50
 
 
