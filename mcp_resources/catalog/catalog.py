@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
+from django.apps import apps
 from django.db.models import Model
 
 from mcp_resources.catalog.exposures import narrowed_family, picked_family
@@ -120,6 +122,17 @@ class Catalog:
             related.sort(key=lambda f: (f.model is not model, f.name != default_name(f.model)))
             self._by_model[model] = related
         return self._by_model[model]
+
+    @cached_property
+    def claimed(self) -> set[Any]:
+        """The concrete models that have a family, served or not.
+
+        What stands in for a missing family must not do so for one that is off or broken.
+        """
+        labels = {exposure.model.lower() for exposure in self.exposures.values()}
+        models = [model for model in apps.get_models() if default_name(model) in labels]
+        models += [model for model, _ in registry.families if is_model(model)]
+        return {model._meta.concrete_model for model in models}
 
     def parent_family(self, model: type[Model], name: str | None) -> Family | None:
         """The one family whose readers ``Via`` follows. With a choice, none is guessed."""

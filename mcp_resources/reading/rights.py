@@ -8,6 +8,7 @@ from django.db import router
 from django.db.models import Model
 from django.http import HttpRequest
 
+from mcp_resources import degraded
 from mcp_resources.catalog.catalog import Catalog
 from mcp_resources.catalog.family import Family
 from mcp_resources.catalog.fields import Exposed
@@ -43,7 +44,7 @@ class Rights:
         """Where a link to a row of this model may lead, best first."""
         families = self.catalog.families_of(model)
         table: Any = model._meta.concrete_model
-        if any(family.model._meta.concrete_model is table for family in families):
+        if table in self.catalog.claimed:
             # A parent's family shows that a parent row exists, not that it has a hidden child.
             families = [family for family in families if issubclass(family.model, table)]
         return [access for family in families if (access := self.access(family))]
@@ -116,5 +117,6 @@ class Rights:
         except Exception as error:
             reraise_if_database(error)
             logger.exception("The family %s raised, and so denies.", family.name)
+            degraded.note()
             return None
         return Access(family, question, rule) if rule else None

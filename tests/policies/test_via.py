@@ -142,6 +142,14 @@ def test_a_visible_parent_does_not_give_away_its_hidden_child(reviewed, alice):
     assert Client(alice).tool("aggregate", family=uri, filters=nulls)["value"] == 2
 
 
+def test_switching_a_childs_family_off_does_not_hand_its_links_to_the_parents(reviewed, alice):
+    expose(Place, SignedIn())
+    expose(Diner, Where(state="open"))
+    expose(Review, SignedIn(), ["title", "diner"])
+    Exposure.objects.create(name="perms.diner", model="perms.diner", policy="", enabled=False)
+    assert links(alice, "diner") == {"of park": "", "of open": "", "of shut": ""}
+
+
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_a_relation_shows_the_rows_of_all_the_targets_families(order, alice):
     folder = Folder.objects.create()

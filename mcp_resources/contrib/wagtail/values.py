@@ -104,7 +104,8 @@ class Loader:
         owners = [entry.row.pk for entry in entries if name not in entry.saved]
         rows = model._default_manager.using(self.alias).filter(**{f"{key.attname}__in": owners})
         # A family of its own has said who sees these rows and which fields, so they are links.
-        linked = bool(self.request.mcp_reader.catalog.families_of(model))
+        catalog = self.request.mcp_reader.catalog
+        linked = bool(catalog.families_of(model)) or model._meta.concrete_model in catalog.claimed
         by_owner = defaultdict(list)
         for row in rows.order_by(*(rows.query.order_by or model._meta.ordering), "pk"):
             if linked or not isinstance(row, DraftStateMixin) or row.live:

@@ -143,6 +143,14 @@ def test_child_rows_with_a_family_are_links(site):
     assert text.endswith(f"- [Talk {talk.pk}]({uri(talk)})")
 
 
+@pytest.mark.parametrize("trouble", [{"enabled": False}, {"policy": "named"}])
+def test_child_rows_whose_family_is_not_served_stay_hidden(site, trouble):
+    declare(Article, ["title", "talks"])
+    pick(Talk, **trouble)
+    Talk.objects.create(page=site.article, topic="Crusts")
+    assert "Crusts" not in Client(site.reader).read(uri(site.article, Article))
+
+
 def test_a_snippets_rich_text_has_resource_links(site, manual):
     declare(Author, ["name", "description"], html_fields=["description"])
     Author.objects.update(description=f'<p><a linktype="page" id="{site.news.pk}">My news</a></p>')
