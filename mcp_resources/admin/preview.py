@@ -14,9 +14,10 @@ from mcp_resources.admin.forms import ExposureForm
 from mcp_resources.catalog.family import Family
 from mcp_resources.conf import conf
 from mcp_resources.credentials import holds_a_secret
-from mcp_resources.protocol.errors import NotFound, ProtocolError
+from mcp_resources.protocol.errors import ProtocolError
 from mcp_resources.reading.contents import JSON_TYPE, Contents
 from mcp_resources.reading.deadline import Deadline
+from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.reader import Reader
 from mcp_resources.serving.local import LocalCaller
 
@@ -62,13 +63,13 @@ def preview(request: HttpRequest, form: ExposureForm) -> Preview:
             site = form.subject.admin_site.name
             if form.exposure.policy == "admin" and site in getattr(inner, "mcp_closed_admins", ()):
                 result.notes.append(_("The site's middleware keeps this user out of the admin."))
+            reader, chosen = Reader(inner, form.after), data.get("_preview_row", "")
             with Deadline():
-                _fill(result, Reader(inner, form.after), family, data.get("_preview_row", ""))
+                if contained(family, _fill, result, reader, family, chosen) is Absent.FAILED:
+                    result.errors = [_("It could not be read. The site's log has the cause.")]
 
         caller = LocalCaller(user and user.pk, f"{request.scheme}://{request.get_host()}")
         caller.run(read)
-    except NotFound:
-        pass
     except ValidationError as error:
         result.errors = error.messages
     except ProtocolError as error:
@@ -105,6 +106,8 @@ def _within_sight(form: ExposureForm, family: Family) -> frozenset[str]:
 
 
 def _fill(result: Preview, reader: Reader, family: Family, chosen: str) -> None:
+    if reader.access(family) is None:
+        return
     collection = reader.read(family.uri)
     page = json.loads(collection.data)
     result.collection = _readable(collection)

@@ -7,6 +7,7 @@ from django.db import IntegrityError, router, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -17,6 +18,7 @@ from mcp_resources.connect.forms import TokenForm
 from mcp_resources.models import Token
 from mcp_resources.protocol.errors import ProtocolError
 from mcp_resources.reading.deadline import Deadline
+from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.reader import Reader
 from mcp_resources.serving import pages
 
@@ -95,14 +97,17 @@ def _connections(request: HttpRequest, families: list[pages.Offer]) -> dict[str,
 
 def _sample(name: str, reader: Reader) -> dict[str, Any]:
     """The titles of a family's first rows, as the assistant would read them."""
-    family = reader.catalog.families.get(name.strip().lower())
-    if family is None:
+    visible = {access.family.name: access.family for access in reader.accesses()}
+    if (family := visible.get(name.strip().lower())) is None:
         return {}
     try:
         with Deadline():
-            collection = json.loads(reader.read(family.uri).data)
+            contents = contained(family, reader.read, family.uri)
     except ProtocolError as error:
         return {"sample": {"name": family.name, "error": error.message}}
+    if contents is Absent.FAILED:
+        return {"sample": {"name": family.name, "error": _("This could not be read.")}}
+    collection = json.loads(contents.data)
     titles = [item["title"] for item in collection["items"]]
     more = len(titles) > _SAMPLE_ROWS or "next" in collection
     return {"sample": {"name": family.name, "titles": titles[:_SAMPLE_ROWS], "more": more}}

@@ -53,7 +53,8 @@ def _why_no_row(reader: Reader, family: Family, target: Target) -> Iterator[str]
             return
         if access and access.by_values("pk", [row.pk]):
             yield (
-                f"The row is visible, but {target.field!r} is empty or not among this user's fields."
+                f"The row is visible, but {target.field!r} is empty "
+                "or not among this user's fields."
                 if target.field
                 else "The row is visible, but this URI spells out a field that is kept from them."
             )

@@ -1,10 +1,14 @@
 """Each test runs in a transaction, which on PostgreSQL one failed statement would abort."""
 
+from io import StringIO
+
 import pytest
+from django.core.management import call_command
 from django.db import connection
 
-from mcp_resources.policies import Policy
-from mcp_resources.testing import CallError
+from mcp_resources.policies import Policy, Public, SignedIn
+from mcp_resources.testing import CallError, Client
+from tests.admin.pages import Visitor
 from tests.reading.declaring import expose, uri_of
 from tests.reading.testapp.models import Gone, Label, Orphan, Post, Sample, Writer
 
@@ -99,3 +103,80 @@ def test_a_stored_value_that_cannot_be_converted(alice, name, stored, options):
     assert items[2] == alice.read(uri_of(rows[2]))
     assert items[2:3] == alice.rows("django://reading/sample?search=2")
     assert len(alice.resources()) == 1 + len(items)
+
+
+def caching(client, uri):
+    response = client.post("resources/read", uri=uri)
+    result = response.json()["result"]
+    return result["ttlMs"], result["cacheScope"], response["Cache-Control"]
+
+
+@pytest.mark.parametrize("fault", ["field", "url", "link's policy", "link's title"])
+def test_what_a_fault_has_spoilt_is_not_cached(alice, fault):
+    failing = []
+
+    def unless(name, value):
+        return lambda *args: fail() if name in failing else value
+
+    policy = type("Flaky", (Policy,), {"has_access": unless("link's policy", True)})()
+    expose(
+        Writer, "called", title_field="called", called=unless("link's title", "A"), policy=policy
+    )
+    expose(
+        Post,
+        "words",
+        "writer",
+        list_fields=["words", "writer"],
+        ttl_ms=60_000,
+        with_url=True,
+        words=unless("field", 3),
+        get_url=unless("url", "https://example.com/"),
+    )
+    row = Post.objects.create(writer=Writer.objects.create())
+    uris = [uri_of(row)] + ["django://reading/post"] * (fault != "url")
+    assert {caching(alice, uri) for uri in uris} == {(60_000, "private", "private, max-age=60")}
+    failing.append(fault)
+    assert {caching(alice, uri) for uri in uris} == {(0, "private", "private, no-store")}
+
+
+def test_a_public_document_with_errors_is_not_shared(alice, settings):
+    settings.MCP_RESOURCES = {"ALLOW_ANONYMOUS": True}
+    expose(Sample, "point", policy=Public(), ttl_ms=60_000, cache_scope="public")
+    uri = uri_of(Sample.objects.create())
+    assert caching(alice, uri)[:2] == (60_000, "public")
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE reading_sample SET point = 'not a point'")
+    assert caching(alice, uri) == (0, "private", "private, no-store")
+
+
+def test_a_hidden_row_that_makes_a_policy_raise_does_not_show_in_the_caching(alice):
+    expose(Label, "name", policy=type("Broken", (Policy,), {"allows": fail})(), ttl_ms=60_000)
+    before = caching(alice, "django://reading/label")
+    Label.objects.create()
+    assert caching(alice, "django://reading/label") == before
+
+
+def test_nothing_is_public_where_an_anonymous_caller_may_not_connect(alice, settings):
+    settings.MCP_RESOURCES = {"ALLOW_ANONYMOUS": True, "CONNECT_POLICY": SignedIn()}
+    expose(Label, "name", policy=Public(), ttl_ms=60_000, cache_scope="public")
+    assert Client().post("resources/read", uri="django://reading/label").status_code == 403
+    assert caching(alice, "django://reading/label")[1] == "private"
+
+
+def test_the_connect_page_explains_a_missing_table(alice, client):
+    expose(Gone, "pk")
+    client.force_login(alice.token.user)
+    assert "could not be read" in client.get("/mcp/connect/?family=reading.gone").text
+
+
+def test_the_preview_explains_a_missing_table(registry, admin_user):
+    page = Visitor(admin_user).add("reading.gone").preview(fields=["id"], policy="signed_in")
+    assert "could not be read" in page.text()
+
+
+def test_inspecting_goes_on_past_a_missing_table(alice):
+    expose(Gone, "pk")
+    expose(Label, "name")
+    call_command("mcp_inspect", "--user", "alice", stdout=(out := StringIO()))
+    assert "reading.gone: cannot be read" in out.getvalue()
+    assert "reading.label: 0 visible" in out.getvalue()

@@ -10,6 +10,7 @@ from mcp_resources.protocol.errors import NotFound, ProtocolError
 from mcp_resources.reading import paging
 from mcp_resources.reading.contents import JSON_TYPE
 from mcp_resources.reading.explain import why_hidden
+from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.reader import Reader
 from mcp_resources.serving.local import LocalCaller
 
@@ -61,8 +62,9 @@ def _overview(reader: Reader) -> Iterator[str]:
             yield f"{name}: not served. {' '.join(reasons) or 'It is turned off in the admin.'}"
         elif (access := reader.access(family)) is None:
             yield f"{name}: hidden by {family.policy!r}"
+        elif (page := contained(family, paging.scan, access, (), _COUNTED_ROWS)) is Absent.FAILED:
+            yield f"{name}: cannot be read. The log has the cause."
         else:
-            page = paging.scan(access, (), _COUNTED_ROWS)
             count = f"{len(page.rows)}{' or more' if page.next else ''}"
             yield f"{name}: {count} visible at {family.uri}"
             yield f"  policy: {family.policy!r}"
