@@ -66,6 +66,7 @@ def answer(context: Context, message: Any) -> Reply:
         revisions.check_supported(header := revisions.header_version(context.headers))
         legacy.check_batch(message, header or context.agreed_revision())
     except ProtocolError as error:
+        audit.record_request(context.request, str(error.code))
         return failed(None, error)
     return Reply(list(_answer_batch(context, message)) or None)
 
@@ -79,6 +80,7 @@ def _answer_batch(context: Context, messages: list[Any]) -> Iterator[JSON]:
             reply = _answer_one(context, message, batched=True)
         else:
             error = Refusal(413, "The batch used up its time or size. Send this call again.")
+            audit.record_request(context.request, str(error.code), message)
             reply = failed(jsonrpc.request_id(message), error)
         if isinstance(reply.body, dict) and (
             "id" in reply.body or isinstance(reply.error, InvalidRequest)
@@ -121,6 +123,8 @@ def _answer_one(context: Context, message: Any, *, batched: bool) -> Reply:
             audit.record(context, call, str(error.code))
             if call.revision in legacy.REVISIONS:
                 error = legacy.shape_error(error)
+        else:
+            audit.record_request(context.request, str(error.code), message)
         return failed(jsonrpc.request_id(message), error)
     if isinstance(result, Listen):
         audit.record(context, call, "ok")

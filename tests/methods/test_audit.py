@@ -90,6 +90,15 @@ def test_refusals_are_logged(alice, logged, settings, caplog):
     assert "mistyped" not in caplog.text
 
 
+def test_messages_that_reach_no_method_are_logged(alice, logged):
+    for body in ({"id": 1, "method": "resources/list"}, []):
+        alice.http.post("/mcp", body, content_type="application/json", headers=alice.headers)
+    assert logged("user", "method", "outcome") == [
+        ("alice", "resources/list", "-32600"),
+        ("alice", "POST", "-32600"),
+    ]
+
+
 def test_a_sites_tests_store_nothing(alice, settings, monkeypatch):
     settings.MCP_RESOURCES = {"ACTIVITY_DAYS": 30}
     monkeypatch.setattr(activity, "_writer", None)
