@@ -1,10 +1,8 @@
 """A save only queues its hint. This thread batches hints and sends them; it never queries."""
 
 import asyncio
-import atexit
 import logging
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -14,6 +12,7 @@ from contextvars import Context
 from queue import SimpleQueue
 from typing import Any
 
+from mcp_resources.background import PerProcess
 from mcp_resources.changes import layer
 from mcp_resources.changes.hints import Commit, Hints, summarise
 
@@ -128,7 +127,7 @@ class Publisher:
             message = {"type": "hints", "origin": self.origin, "sequence": self._sequence}
             try:
                 if self._layer is None:
-                    with _lock:  # A fork in the middle of its imports would leave them half done.
+                    with _publisher.lock:  # A fork amid its imports would leave them half done.
                         self._layer = layer.open_layer()
                 async with asyncio.timeout(layer.TIMEOUT_SECONDS):
                     await self._layer.group_send(
@@ -151,9 +150,8 @@ def _summary(commits: list[Commit]) -> Hints:
         return Hints(tables=sorted(set().union(*written, *(commit.tables for commit in commits))))
 
 
-_publisher: Publisher | None = None
-_inherited: list[Publisher | None] = []
-_lock = threading.RLock()
+_publisher = PerProcess(Publisher, flush=Publisher.flush, forked=listeners.clear)
+flush = _publisher.flush
 
 
 def has_audience() -> bool:
@@ -161,44 +159,12 @@ def has_audience() -> bool:
 
 
 def own_origin() -> str | None:
-    return _publisher.origin if _publisher else None
+    return _publisher.current.origin if _publisher.current else None
 
 
 def publish(commit: Commit | None) -> None:
     """None stands for any write at all. Never raises."""
     try:
-        (_publisher or _start()).publish(commit)
+        _publisher.get().publish(commit)
     except Exception:
         logger.exception("A hint was lost. Subscribers will see the change at the next sweep.")
-
-
-def _start() -> Publisher:
-    global _publisher
-    with _lock:
-        if _publisher is None:
-            _publisher = Publisher()
-            if util := sys.modules.get("multiprocessing.util"):  # Its children skip atexit.
-                util.Finalize(None, flush, exitpriority=0)
-    return _publisher
-
-
-@atexit.register
-def flush() -> None:
-    if _publisher:
-        _publisher.flush()
-
-
-def _after_fork() -> None:
-    global _publisher, _lock
-    # Kept, because collecting its sockets would take them out of the parent's selector too.
-    _inherited.append(_publisher)
-    _publisher, _lock = None, threading.RLock()
-    listeners.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=lambda: _lock.acquire(),
-        after_in_parent=lambda: _lock.release(),
-        after_in_child=_after_fork,
-    )

@@ -1,8 +1,6 @@
 """The stored log. A call only queues its entry; one thread writes batches and prunes."""
 
-import atexit
 import logging
-import os
 import sys
 import threading
 import time
@@ -12,6 +10,7 @@ from datetime import datetime, timedelta
 from django.db import InterfaceError, OperationalError, connections, router
 from django.utils import timezone
 
+from mcp_resources.background import PerProcess
 from mcp_resources.conf import conf
 from mcp_resources.models import Activity
 from mcp_resources.reading.trace import Trace
@@ -112,8 +111,8 @@ def _thinned(batch: list[Queued]) -> list[Queued]:
     return kept
 
 
-_writer: Writer | None = None
-_lock = threading.Lock()
+_writer = PerProcess(Writer, flush=Writer.flush)
+flush = _writer.flush
 
 
 def under_test() -> bool:
@@ -127,27 +126,4 @@ def is_on() -> bool:
 
 
 def store(entry: dict[str, str]) -> None:
-    (_writer or _start()).add(router.db_for_write(Activity), entry)
-
-
-def _start() -> Writer:
-    global _writer
-    with _lock:
-        _writer = _writer or Writer()
-        return _writer
-
-
-@atexit.register
-def flush() -> None:
-    """Wait briefly for what is queued to be written."""
-    if _writer:
-        _writer.flush()
-
-
-def _after_fork() -> None:
-    global _writer, _lock
-    _writer, _lock = None, threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    _writer.get().add(router.db_for_write(Activity), entry)

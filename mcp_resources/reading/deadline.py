@@ -5,7 +5,6 @@ and leaves no setting behind on the site's connection.
 """
 
 import logging
-import os
 import threading
 import time
 from types import TracebackType
@@ -15,6 +14,7 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 
+from mcp_resources.background import PerProcess
 from mcp_resources.conf import conf
 from mcp_resources.protocol.errors import TimedOut
 
@@ -23,8 +23,6 @@ logger = logging.getLogger("mcp_resources")
 _TICK_SECONDS = 0.1
 
 _running: set["Deadline"] = set()
-_lock = threading.Lock()
-_watchdog: threading.Thread | None = None
 
 
 def check() -> None:
@@ -52,8 +50,7 @@ class Deadline:
                 _identify(connection)
             self.lock = threading.Lock()
             _running.add(self)
-            if _watchdog is None:
-                _start()
+            _watchdog.get()
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
@@ -105,19 +102,10 @@ def _watch() -> None:
                 deadline.enforce()
 
 
-def _start() -> None:
-    global _watchdog
-    with _lock:
-        if _watchdog is None:
-            _watchdog = threading.Thread(target=_watch, name="mcp-deadlines", daemon=True)
-            _watchdog.start()
+def _start() -> threading.Thread:
+    thread = threading.Thread(target=_watch, name="mcp-deadlines", daemon=True)
+    thread.start()
+    return thread
 
 
-def _after_fork() -> None:
-    global _watchdog
-    _watchdog = None
-    _running.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+_watchdog = PerProcess(_start, forked=_running.clear)

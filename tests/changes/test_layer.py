@@ -32,7 +32,7 @@ def channels(monkeypatch):
     found = Layer()
     monkeypatch.setattr(layer, "is_shared", lambda: True)
     monkeypatch.setattr(layer, "open_layer", lambda: found)
-    monkeypatch.setattr(publisher, "_publisher", None)
+    monkeypatch.setattr(publisher._publisher, "current", None)
     yield found
     found.released.set()
 
@@ -44,7 +44,7 @@ def test_saves_go_on_while_the_layer_is_stuck_and_the_queue_is_bounded(channels,
     assert channels.entered.wait(20)
     for _ in range(100):
         row.save()
-    assert len(publisher._publisher._commits) == 20
+    assert len(publisher._publisher.current._commits) == 20
 
     channels.released.set()
     assert any(message["everything"] for message in iter(lambda: channels.sent.get(timeout=20), 0))

@@ -52,7 +52,7 @@ def stored(transactional_db, settings, monkeypatch):
     monkeypatch.setattr(activity, "under_test", lambda: False)
     monkeypatch.setattr(activity, "BATCH_SECONDS", 3600)
     monkeypatch.setattr(activity, "_PRUNE_SECONDS", 10**6)
-    monkeypatch.setattr(activity, "_writer", None)
+    monkeypatch.setattr(activity._writer, "current", None)
 
     def flushed(column):
         activity.flush()
@@ -60,7 +60,7 @@ def stored(transactional_db, settings, monkeypatch):
 
     yield flushed
     activity.flush()
-    activity._writer._queues.clear()
+    activity._writer.current._queues.clear()
 
 
 def test_calls_are_logged_without_content_or_secrets(alice, logged, caplog):
@@ -101,9 +101,9 @@ def test_messages_that_reach_no_method_are_logged(alice, logged):
 
 def test_a_sites_tests_store_nothing(alice, settings, monkeypatch):
     settings.MCP_RESOURCES = {"ACTIVITY_DAYS": 30}
-    monkeypatch.setattr(activity, "_writer", None)
+    monkeypatch.setattr(activity._writer, "current", None)
     alice.read("notes://diary")
-    assert activity._writer is None
+    assert activity._writer.current is None
     assert not Activity.objects.exists()
 
 
