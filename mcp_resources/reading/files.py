@@ -4,6 +4,7 @@ import mimetypes
 from pathlib import PurePosixPath
 from typing import Any
 
+from mcp_resources import degraded
 from mcp_resources.conf import conf
 from mcp_resources.policies.rules import logger
 from mcp_resources.protocol.errors import ProtocolError
@@ -50,6 +51,8 @@ def fingerprint(storage: Any, name: str) -> Contents:
     for ask in (storage.size, storage.get_modified_time):
         try:
             facts.append(str(ask(name)))
-        except Exception:  # Each storage has errors of its own.
+        except Exception as error:  # Each storage has errors of its own.
+            if not isinstance(error, NotImplementedError):
+                degraded.note()
             facts.append("")
     return Contents(" ".join(facts))

@@ -7,13 +7,15 @@ import time
 import pytest
 import uvicorn
 from django.core.cache import cache
+from django.core.files.base import ContentFile
+from django.core.files.storage import FileSystemStorage
 from django.core.handlers.asgi import ASGIHandler
 from django.db import connection
 
 from mcp_resources import notify_changed
 from mcp_resources.changes import hub, lanes
 from mcp_resources.models import StoredSubscription, Token
-from mcp_resources.policies import Policy
+from mcp_resources.policies import Policy, SignedIn
 from mcp_resources.serving.tuned import TunedApplication
 from tests.changes.site import SETTINGS, actions, families
 from tests.changes.site.scenes import NOTES, SCENES
@@ -29,6 +31,7 @@ from tests.changes.streams import (
 )
 from tests.changes.testapp.models import Note, Picked, Vault
 from tests.harness import wait_until
+from tests.reading.testapp.models import Post
 
 # Emptying the database takes longer than most checks, so each test holds several.
 pytestmark = pytest.mark.django_db(transaction=True, databases=["default", "other"])
@@ -153,7 +156,7 @@ def test_faults_are_no_changes(port, subtests, monkeypatch, caplog):
             stream.expect(act, alice, [uri])
 
 
-def test_a_contained_fault_is_announced_only_if_it_lasts(port, subtests):
+def test_a_contained_fault_is_announced_only_if_it_lasts(port, subtests, monkeypatch):
     faults = []  # One for each read that is to fail.
 
     def flaky(*args):
@@ -175,6 +178,14 @@ def test_a_contained_fault_is_announced_only_if_it_lasts(port, subtests):
         with subtests.test(f"{topic} fails once"), listen(port, alice, [topic]) as stream:
             fail_once(uri)
             stream.expect(act, alice, [], lists=True)
+
+    families.expose(Post, ["title", "attachment"], SignedIn())
+    post = Post.objects.create(attachment=ContentFile(b"Words", "a.txt"))
+    file = f"django://reading/post/{post.pk}/attachment"
+    monkeypatch.setattr(FileSystemStorage, "get_modified_time", flaky)
+    with subtests.test("storage fails once"), listen(port, alice, [file]) as stream:
+        fail_once(file)
+        stream.expect(act, alice, [])
 
     with subtests.test("the client read the fault"), listen(port, alice, [moody]) as stream:
         faults.append(1)
