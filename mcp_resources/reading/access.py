@@ -15,7 +15,7 @@ from mcp_resources.conf import conf
 from mcp_resources.policies.rules import Binding, Fields, Question, Rule
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.reading import trace
-from mcp_resources.reading.faults import salvage
+from mcp_resources.reading.salvage import salvage
 
 Narrow = Callable[["QuerySet[Any]", Sequence[Any]], "QuerySet[Any]"]
 
