@@ -83,3 +83,9 @@ def test_it_says_that_a_family_is_turned_off(tickets):
     with pytest.raises(CommandError, match="turned off in the admin"):
         inspect(f"{BASE}/1")
     assert "not served. It is turned off" in inspect()
+
+
+def test_a_mistyped_host_is_named(tickets, settings):
+    settings.ALLOWED_HOSTS = ["example.com"]
+    with pytest.raises(CommandError, match="not among the site's ALLOWED_HOSTS"):
+        inspect("--host", "exmaple.com")

@@ -5,14 +5,13 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.http import HttpRequest
 
-from mcp_resources.management.users import find_user
+from mcp_resources.management.callers import add_caller_arguments, caller_from
 from mcp_resources.protocol.errors import NotFound, ProtocolError
 from mcp_resources.reading import paging
 from mcp_resources.reading.contents import JSON_TYPE
 from mcp_resources.reading.explain import why_hidden
 from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.reader import Reader
-from mcp_resources.serving.local import LocalCaller
 
 _COUNTED_ROWS = 1000
 
@@ -22,8 +21,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("uri", nargs="?")
-        parser.add_argument("--user", required=True, help="The username to look as.")
-        parser.add_argument("--host", help="The host that the site's middleware should see.")
+        add_caller_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         def job(request: HttpRequest) -> str:
@@ -31,7 +29,7 @@ class Command(BaseCommand):
             return _read(reader, options["uri"]) if options["uri"] else "\n".join(_overview(reader))
 
         try:
-            text = LocalCaller(find_user(options["user"]).pk, options["host"]).run(job)
+            text = caller_from(options).run(job)
         except ProtocolError as error:
             raise CommandError(error.message) from None
         # Rows hold what people wrote, which must not drive the terminal.
