@@ -13,7 +13,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
 from mcp_resources.models import Token
-from mcp_resources.models.token import PREFIX, digest_of
+from mcp_resources.models.token import PREFIX, token_digest
 from mcp_resources.reading import trace
 from mcp_resources.statements import Statements, has_plain_manager
 
@@ -35,7 +35,7 @@ class TokenAuthentication(BaseAuthentication):
             return None  # It may be another authenticator's.
         # Not a replica: a revocation applies to the very next request.
         alias = router.db_for_write(Token)
-        found = _find(digest_of(secret), alias)
+        found = _find(token_digest(secret, alias), alias)
         if found is None or found[1].expires_at <= timezone.now() or not found[0].is_active:
             raise AuthenticationFailed("The token is not valid, or has expired or been revoked.")
         record_use(found[1], "last_used_at", alias)

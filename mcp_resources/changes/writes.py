@@ -19,6 +19,7 @@ from mcp_resources.changes import publisher
 from mcp_resources.changes.hints import Commit
 from mcp_resources.changes.sql import CREATED, Column, Write, written_by
 from mcp_resources.reading import trace
+from mcp_resources.scopes import scope_of
 
 logger = logging.getLogger("mcp_resources")
 
@@ -94,10 +95,10 @@ class Watcher:
             self.touched_catalog = in_transaction
             catalog.invalidate()
         if in_transaction:
-            self.pending = self.pending or Commit(trace.scope_of(connection))
+            self.pending = self.pending or Commit(scope_of(connection))
             self.pending.add(write, params)
         elif publisher.has_audience():
-            commit = Commit(trace.scope_of(connection))
+            commit = Commit(scope_of(connection))
             commit.add(write, params)
             # SQLite commits such a statement only once its rows have been fetched.
             commit.unsettled = write.returns and connection.vendor == "sqlite"

@@ -37,6 +37,8 @@ def _record(request: Any, client: str, method: str | None, params: Any, outcome:
         # Until a caller is authenticated, request.user is only whoever a cookie names.
         known = hasattr(request, "auth") and request.user.is_authenticated
         named = params.get(NAMED_BY.get(method or "", "uri")) if isinstance(params, dict) else None
+        if (method, named) == ("tools/call", "fetch") and isinstance(params.get("arguments"), dict):
+            named = f"fetch {_text(params['arguments'].get('id'), 500)}"
         entry = {
             "user": _text(str(request.user.get_username()), 255) if known else "",
             "client": _text(client or request.META.get("HTTP_USER_AGENT")),

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import models
+from django.db import connections, models, router
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_variables
@@ -19,6 +19,11 @@ PREFIX = "mcp_"
 def digest_of(secret: str) -> str:
     # The secret is 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def token_digest(secret: str, alias: str) -> str:
+    """Tied to a tenant's schema, if any: in another, the user's key may be someone else's."""
+    return digest_of(secret + getattr(connections[alias], "schema_name", ""))
 
 
 class TokenManager(models.Manager["Token"]):
@@ -37,7 +42,7 @@ class TokenManager(models.Manager["Token"]):
         token = self.create(
             user=user,
             name=name,
-            digest=digest_of(secret),
+            digest=token_digest(secret, self._db or router.db_for_write(Token)),
             nonce=nonce,
             families=None if families is None else list(families),
             expires_at=timezone.now() + timedelta(days=conf.TOKEN_DAYS if days is None else days),

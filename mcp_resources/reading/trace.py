@@ -50,9 +50,6 @@ def uri_table(uri: str) -> str:
     return ":".join(["uri", scheme, *family])
 
 
-scope_of = scopes.scope_of
-
-
 class Trace:
     def __init__(self) -> None:
         self.tables: set[str] = set()
@@ -93,7 +90,7 @@ class Trace:
         self.tables.add(ADDED + table_name(model._meta.db_table))
 
     def shown(self, model: Any, keys: Iterable[Any], columns: Iterable[str], alias: str) -> None:
-        scope = scope_of(connections[alias])
+        scope = scopes.scope_of(connections[alias])
         pairs = [(scope, column) for column in columns]
         for row in stored_keys(model, keys, alias):
             self.rows.setdefault(row, set()).update(pairs)

@@ -183,3 +183,8 @@ def test_a_stream_is_stored_and_so_is_the_last_call_before_shutdown(tmp_path, ki
         httpx.post(site.mcp_url, json={}, trust_env=False)
         site.stop()
         assert entries()[1:] == [("", "POST", "401")]
+
+
+def test_fetch_is_logged_with_its_uri(alice, logged):
+    alice.tool("fetch", id="notes://diary")
+    assert logged("method", "target") == [("tools/call", "fetch notes://diary")]

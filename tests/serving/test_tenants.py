@@ -222,7 +222,8 @@ def enter_schema(monkeypatch):
 
 
 def test_one_schemas_exposures_do_not_serve_another(enter_schema, steady_catalog):
-    client = Client(person("alice"))
+    client = Client()
+    client.http.force_login(person("alice"))
     enter_schema("north")
     Exposure.objects.create(name="auth.group", model="auth.group", fields=["name"], policy="public")
     assert client.can_read("django://auth/group")
@@ -233,8 +234,17 @@ def test_one_schemas_exposures_do_not_serve_another(enter_schema, steady_catalog
 
 def test_two_tenants_user_1_do_not_share_a_rate_limit(enter_schema, settings):
     settings.MCP_RESOURCES = {"RATE_LIMIT": "1/day"}
-    client, statuses = Client(person("alice")), []
+    client, statuses = Client(), []
+    client.http.force_login(person("alice"))
     for schema in ("north", "north", "south"):
         enter_schema(schema)
         statuses.append(client.post("tools/list").status_code)
     assert statuses == [200, 429, 200]
+
+
+def test_a_token_works_only_in_the_schema_that_made_it(enter_schema):
+    enter_schema("north")
+    client = Client(person("alice"))
+    assert client.post("tools/list").status_code == 200
+    enter_schema("south")
+    assert client.post("tools/list").status_code == 401
