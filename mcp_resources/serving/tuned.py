@@ -1,12 +1,11 @@
 """The application behind ``mcp_resources.asgi``."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from io import BytesIO
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.core import signals
 from django.core.handlers.asgi import ASGIHandler, get_script_prefix
 from django.http import HttpResponseBase
@@ -18,6 +17,7 @@ from mcp_resources.methods import activity
 from mcp_resources.protocol.jsonrpc import JSON
 from mcp_resources.serving.events import TUNED
 from mcp_resources.serving.internal import site_handler
+from mcp_resources.serving.workers import T, Workers
 
 _MAX_KNOWN_PATHS = 1000
 
@@ -27,10 +27,12 @@ class TunedApplication:
         self._django: Any = django_application
         self._endings = (f"/{conf.PATH}", f"/{conf.PATH}/signed-in")
         self._is_ours: dict[tuple[str, str], bool] = {}
-        pool = ThreadPoolExecutor(conf.THREADS, "mcp-request")
-        # Through asgiref, so that async middleware runs back on the server's own loop.
-        self._respond = sync_to_async(self._handle, thread_sensitive=False, executor=pool)
-        self._resolves = sync_to_async(_is_endpoint, thread_sensitive=False, executor=pool)
+        self._workers: Workers | None = None
+
+    def _run(self, job: Callable[..., T], *args: Any) -> Awaitable[T]:
+        if self._workers is None or self._workers.loop is not asyncio.get_running_loop():
+            self._workers = Workers(conf.THREADS)
+        return self._workers.run(job, *args)
 
     async def __call__(self, scope: JSON, receive: Any, send: Any) -> None:
         if scope["type"] == "lifespan":
@@ -42,7 +44,7 @@ class TunedApplication:
         body = await _read_body(receive)
         if body is None:
             return
-        response = await self._respond(scope | {TUNED: True}, body)
+        response = await self._run(self._handle, scope | {TUNED: True}, body)
         del body
         if not getattr(response, "is_async", False):
             await self._django.send_response(response, send)
@@ -60,7 +62,7 @@ class TunedApplication:
         if (known := self._is_ours.get(key)) is None:
             if len(self._is_ours) > _MAX_KNOWN_PATHS:
                 self._is_ours.clear()
-            known = self._is_ours[key] = await self._resolves(key[1].removeprefix(key[0]))
+            known = self._is_ours[key] = await self._run(_is_endpoint, key[1].removeprefix(key[0]))
         return known
 
     def _handle(self, scope: JSON, body: bytes) -> HttpResponseBase:
