@@ -7,7 +7,7 @@ from contextvars import Context
 from functools import partial
 
 from mcp_resources.catalog import current as catalog
-from mcp_resources.changes import layer, publisher, served, stored, writes
+from mcp_resources.changes import layer, publisher, served, stored
 from mcp_resources.changes.hints import Hints
 from mcp_resources.changes.lanes import Lane
 from mcp_resources.changes.receiver import Receiver
@@ -57,7 +57,6 @@ class Hub:
         jobs += [self._receiver.run()] if self._receiver else []
         self._tasks = [asyncio.create_task(job, context=Context()) for job in jobs]
         self._tasks[0].add_done_callback(lambda _: self._stop())  # The loop is shutting down.
-        writes.follow_new_rows()
         publisher.listeners.append(self._hear_from_thread)
 
     def _stop(self) -> None:

@@ -31,6 +31,7 @@ _HEAD = re.compile(rf"UPDATE {_TABLE} SET (?P<set>.++)|DELETE FROM {_TABLE}")
 _KEYS = re.compile(
     rf"{_TABLE}\.(?P<column>{_QUOTED}) (?P<keys>= %s|IN \(%s(?:, %s)*+\))(?: RETURNING [^%;]++)?"
 )
+_INSERT = re.compile(rf"INSERT INTO (?P<table>{_TABLE}) \((?P<columns>[^()]++)\) VALUES ")
 _ASSIGNMENT = re.compile(rf"(?:^|, )({_QUOTED}) = ")
 _VALUE = r"(?:%s|NULL)"
 _CASES = re.compile(
@@ -56,6 +57,7 @@ class Write(NamedTuple):
     columns: tuple[Column, ...] = ()
     returns: bool = False
     cascades: frozenset[str] = frozenset()  # Tables that the database may then write by itself.
+    chosen_key_in: str = ""  # The table, for an INSERT that gives its row's key.
 
 
 _GONE = Column(EXISTS, slice(0), "gone")
@@ -133,6 +135,10 @@ def _tables(sql: str, *, upsert: bool, returns: bool) -> Write | None:
 
 def _narrowed(write: Write, sql: str) -> Write:
     """The same write with its keys and columns, if it names its rows by key and nothing else."""
+    if insert := _INSERT.match(sql):
+        table, given = table_name(insert["table"]), re.findall(_QUOTED, insert["columns"])
+        has_key = _key_columns().get(table) in (name[1:-1] for name in given)
+        return write._replace(chosen_key_in=table) if has_key else write
     before, _, after = sql.rpartition(" WHERE ")
     head, keyed = _HEAD.fullmatch(before), _KEYS.fullmatch(after)
     if not head or not keyed or len(write.tables) > 1 or ";" in before:

@@ -8,8 +8,10 @@ site's tests can count its callbacks, and it fails under manual transaction mana
 import logging
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+from django.apps import apps
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_save
@@ -59,6 +61,8 @@ class Watcher:
                 self.unheard = not self.connection.autocommit
             elif write := written_by(sql):
                 self.record(write, None if many else params)
+                if write.chosen_key_in:
+                    _follow_new_rows(write.chosen_key_in)
             elif control := _CONTROL.fullmatch(sql):
                 self._control(control.lastgroup)
         except Exception:
@@ -143,7 +147,7 @@ def record_rows(model: Any, keys: list[Any], alias: str, *columns: Column) -> No
 
 
 def _saved(sender: Any, instance: Any, created: bool, using: str = "", **kwargs: Any) -> None:
-    # An INSERT's SQL does not tell the new row's key. This is the first moment that does.
+    # The row may take the place of a deleted one, whose subscribers are waiting.
     try:
         if created and using and publisher.has_audience() and trace.active.get() is None:
             record_rows(sender, [instance.pk], using, CREATED)
@@ -151,14 +155,15 @@ def _saved(sender: Any, instance: Any, created: bool, using: str = "", **kwargs:
         logger.exception("A save was not noticed. Subscribers will see it at the next sweep.")
 
 
-def follow_new_rows() -> None:
-    """Only once someone may listen, since any receiver adds microseconds to every save."""
-    post_save.connect(_saved)
+@cache
+def _follow_new_rows(table: str) -> None:
+    """Only where keys are chosen: a receiver slows every save, and nobody awaits a new key."""
+    for model in apps.get_models():
+        if trace.table_name(model._meta.db_table) == table:
+            post_save.connect(_saved, sender=model)
 
 
 def install() -> None:
     connection_created.connect(_connected)
-    if publisher.has_audience():
-        follow_new_rows()
     for connection in connections.all(initialized_only=True):
         watcher_of(connection)

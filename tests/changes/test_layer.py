@@ -19,6 +19,8 @@ class Layer:
         self.failures = 0
 
     async def group_send(self, group, message):
+        if message["origin"] != publisher.own_origin():
+            return  # A late echo from an earlier test's publisher.
         self.entered.set()
         self.released.wait()  # Worse than a frozen Redis: no timeout can end it.
         if self.failures:

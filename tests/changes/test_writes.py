@@ -20,7 +20,6 @@ def heard(monkeypatch):
     """Stands where a hub would. Call it for the hints so far."""
     found = queue.SimpleQueue()
     publisher.flush()
-    writes.follow_new_rows()
     monkeypatch.setattr(publisher, "listeners", [found.put])
 
     def take():
@@ -64,7 +63,7 @@ def test_the_databases_errors_are_untouched(alice, heard):
 @pytest.mark.parametrize("name", ["written_by", "record_rows"])
 def test_a_fault_of_ours_does_not_fail_a_save(alice, heard, monkeypatch, caplog, name):
     monkeypatch.setattr(writes, name, lambda *_: 1 / 0)
-    assert Leaf.objects.create(owner=alice) == Leaf.objects.get()
+    assert Leaf.objects.create(pk=1, owner=alice) == Leaf.objects.get()
     assert "was not noticed" in caplog.text
 
 

@@ -16,7 +16,6 @@ django.setup()
 from django.contrib.auth.models import User  # noqa: E402
 from django.db import connection, transaction  # noqa: E402
 from django.db.models import F  # noqa: E402
-from django.db.models.signals import post_save  # noqa: E402
 from guardian.shortcuts import assign_perm  # noqa: E402
 
 from benchmarks import data  # noqa: E402
@@ -83,11 +82,8 @@ def time_saves(pairs: int, pause: float) -> tuple[float, float, float]:
         elsewhere = time.process_time() - time.thread_time()
         for _ in range(count):
             connection.execute_wrappers.remove(watcher)
-            connected = post_save.disconnect(writes._saved)
-            bare += [timed() for _ in range(RUN + 1)][1:]  # The first refills the signal's cache.
+            bare += [timed() for _ in range(RUN + 1)][1:]  # The first follows a switch.
             connection.execute_wrappers.append(watcher)
-            if connected:
-                post_save.connect(writes._saved)
             ours += [timed() for _ in range(RUN + 1)][1:]
         publisher.flush()
         elsewhere = time.process_time() - time.thread_time() - elsewhere
