@@ -245,11 +245,17 @@ def either(one: Rule | None, two: Rule | None, question: Question) -> Rule | Non
             for a, b in zip(*(verdicts_of(side, rows, question) for side in sides), strict=True)
         ]
 
-    first, second = one.where, two.where
+    def where(binding: Binding) -> Q:
+        assert one.where and two.where
+        # Under OR, PostgreSQL reads a large IN again for every row. EXISTS it may hash or probe.
+        if connections[question.alias].vendor == "postgresql":
+            binding = binding._replace(by_key=True)
+        return one.where(binding) | two.where(binding)
+
     return Rule(
         fields,
         steady,
-        (lambda binding: first(binding) | second(binding)) if first and second else None,
+        where if one.where and two.where else None,
         judge if one.judge or two.judge or one.fields != two.fields else None,
         _joined("|", one, two),
     )

@@ -9,6 +9,7 @@ from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
+from django.db import connections
 from django.db.models import F, ForeignObjectRel, Q, QuerySet, Window
 from django.db.models.functions import Cast, RowNumber
 
@@ -126,6 +127,8 @@ def related_keys(
 def leads_to(rights: Rights, access: Access, exposed: Exposed, match: Match | None = None) -> Q:
     """The condition that a relation has a visible target, or one that matches."""
     options = []
+    # With no match this stands under NOT or CASE, where PostgreSQL reads a large IN for every row.
+    is_postgresql = connections[access.alias].vendor == "postgresql"
     for target in rights.targets(exposed.target):
         matched = match(target) if match else (Q(), frozenset())
         if matched is None:
@@ -140,7 +143,6 @@ def leads_to(rights: Rights, access: Access, exposed: Exposed, match: Match | No
                 condition &= Q((f"{column}__in", access.rows().order_by().values(own)))
             rows = target.settled(condition, used)
             if match is None and not target.rule.judge and rows.db == access.alias:
-                # Under NOT or CASE, PostgreSQL reads a large IN again for every row.
                 options.append(among(rows, True, column, own))
             else:
                 options.append(Q((f"{own}__in", _values(rows, column, access.alias))))
@@ -151,7 +153,10 @@ def leads_to(rights: Rights, access: Access, exposed: Exposed, match: Match | No
         if hasattr(exposed.field, "object_id_field_name"):
             owner = Cast(owner, typed.stored_as(access.family.model._meta.pk))
         owners = back.table.filter(pk__in=visible).annotate(mcp_owner=owner)
-        options.append(Q((f"{back.column}__in", _values(owners, "mcp_owner", access.alias))))
+        if match is None and owners.db == access.alias and is_postgresql:
+            options.append(among(owners, True, "mcp_owner", back.column))
+        else:
+            options.append(Q((f"{back.column}__in", _values(owners, "mcp_owner", access.alias))))
     return reduce(or_, options, NOTHING)
 
 
