@@ -105,7 +105,9 @@ class StdioServer:
         serving = asyncio.create_task(self._answer_all())
         self._lines = Lines(source, channel, serving.cancel)
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, partial(_stop, loop, serving))
+            # Through the loop, which a signal that lands on another thread would not wake.
+            with suppress(NotImplementedError):  # Windows.
+                loop.add_signal_handler(number, _stop, serving, number)
         await asyncio.wait([serving])
         current_hub().close()
         if tasks := self._working | self._streams:
@@ -243,9 +245,6 @@ class StdioServer:
                 await self._refuse(Envelope(listen.id), error)
 
 
-def _stop(
-    loop: asyncio.AbstractEventLoop, serving: asyncio.Task[None], number: int, frame: Any
-) -> None:
+def _stop(serving: asyncio.Task[None], number: int) -> None:
     signal.signal(number, signal.SIG_DFL)  # A second signal ends the process at once.
-    if not loop.is_closed():
-        loop.call_soon_threadsafe(serving.cancel)
+    serving.cancel()

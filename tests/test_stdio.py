@@ -1,7 +1,10 @@
 import json
+import os
 import select
 import signal
+import time
 
+import psutil
 import pytest
 
 from tests.clients.channel import Channel
@@ -200,5 +203,8 @@ def test_a_client_that_stops_reading(demo, then):
         elif then == "closes the pipe":
             channel.process.stdout.close()
         else:
-            channel.process.terminate()
+            # Any thread may be given a signal. Linux prefers the one whose id is named.
+            threads = psutil.Process(channel.process.pid).threads()
+            time.sleep(0.5)  # For the loop to have nothing left to wake up for.
+            os.kill(threads[1].id if psutil.LINUX else channel.process.pid, signal.SIGTERM)
         assert channel.process.wait(30) == 0
