@@ -8,7 +8,6 @@ from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Se
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 from uuid import UUID
 
@@ -83,7 +82,9 @@ def column_to_json(values: Sequence[Any], kinds: set[type]) -> Sequence[Any]:
     """``to_json`` of each value, given their types. The two commonest are spared the call."""
     if kinds == {int} and max(max(values), -min(values)) <= MAX_SAFE_INTEGER:
         return values
-    return list(map(format, values, repeat("f")) if kinds == {Decimal} else map(to_json, values))
+    if kinds == {Decimal} and "E" not in "".join(texts := list(map(str, values))):
+        return texts
+    return list(map(to_json, values))
 
 
 def _items(value: dict[Any, Any] | list[Any], row: Encoder | None) -> Any:

@@ -17,7 +17,7 @@ from django.db.models.expressions import Col
 from django.db.models.functions.datetime import TimezoneMixin
 from django.db.models.sql import Query
 
-from mcp_resources import timestamps
+from mcp_resources import conversions
 
 Build = Callable[[Sequence[Any]], "QuerySet[Any, Any]"]
 Columns = list[Sequence[Any]]
@@ -77,13 +77,12 @@ class _Statement:
             params[at] = slot.output_field.get_db_prep_value(values[slot.index], connection)
         with connection.cursor() as cursor:
             if self.loads_many:
-                timestamps.load_in_c(cursor, connection)
+                conversions.load_in_c(cursor, connection)
             cursor.execute(self.sql, params)
             columns = _transposed(cursor.fetchall())
         for at, (converters, expression) in self.converters.items() if columns else ():
             for convert in converters:
-                aware = self.loads_many and timestamps.made_aware(columns[at], convert, connection)
-                columns[at] = aware or [convert(v, expression, connection) for v in columns[at]]
+                columns[at] = conversions.converted(columns[at], convert, expression, connection)
         return columns
 
 

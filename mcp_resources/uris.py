@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from urllib.parse import parse_qsl, quote, unquote
 
 SCHEME = "django"
 
@@ -36,7 +36,7 @@ def field_uri(row_uri: str, name: str) -> str:
 
 
 def with_query(uri: str, **params: str | int | None) -> str:
-    query = urlencode({name: value for name, value in params.items() if value}, quote_via=quote)
+    query = "&".join(f"{k}={quote(str(value), safe='')}" for k, value in params.items() if value)
     return f"{uri}?{query}" if query else uri
 
 

@@ -267,3 +267,14 @@ def test_a_column_of_timestamps_agrees(with_null, alice, agree):
     read = [row["fields"]["moment"] for row in Client(alice).rows(uri)]
     assert sorted(map(dt.datetime.fromisoformat, filter(None, read))) == sorted(moments)
     agree([alice], [uri])
+
+
+@pytest.mark.parametrize("with_null", [False, True])
+def test_a_column_of_decimals_agrees(with_null, alice, agree):
+    prices = ["0.00", "-0.01", "19.90", "7.00", "0.10", "1234.57", "-999.99"]
+    Sample.objects.bulk_create(Sample(price=price) for price in [*prices, *[None] * with_null])
+    uri = expose(Sample, p.SignedIn(), ["price"])
+    read = [row["fields"]["price"] for row in Client(alice).rows(uri)]
+    assert sorted(filter(None, read)) == sorted(prices)
+    Sample.objects.update(price=F("price") * Decimal("0.335"))  # SQLite stores what is not rounded.
+    agree([alice], [uri])

@@ -5,13 +5,14 @@ from typing import Any
 
 from django.db.models import Q
 from django.template import Context, Template, loader
+from msgspec import json
 
 from mcp_resources import degraded, typed, uris
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.catalog.keys import key_text
 from mcp_resources.families import ModelResource
 from mcp_resources.protocol.errors import InvalidParams, ProtocolError, shown
-from mcp_resources.protocol.jsonrpc import JSON
+from mcp_resources.protocol.jsonrpc import JSON, encode
 from mcp_resources.reading import cursors, files, fitting, links, paging, search
 from mcp_resources.reading.access import Access, Rows
 from mcp_resources.reading.contents import MAX_CHARACTERS, Contents, dumps, size
@@ -75,7 +76,7 @@ def list_names(rights: Rights, access: Access) -> list[str]:
 
 def page_text(
     document: JSON,
-    items: list[JSON],
+    items: list[Any],
     row_uris: Callable[[], Sequence[str]],
     continuation: Callable[[int | None], JSON],
 ) -> str:
@@ -83,10 +84,12 @@ def page_text(
 
     ``continuation`` takes the index of the last item that fitted, or None if all did.
     """
-    if any("errors" in item for item in items):
+    if items and isinstance(items[0], dict) and any("errors" in item for item in items):
         degraded.note()
-    text = dumps(document | {"items": items} | continuation(None))
-    if len(text.encode()) > MAX_CHARACTERS and items:
+    whole = encode(document | {"items": items} | continuation(None))
+    text = whole.decode()
+    if len(whole) > MAX_CHARACTERS and items:
+        items = json.decode(whole)["items"]  # As dicts, which can be cut.
         # Twice the continuation, since another item's may be longer.
         room = MAX_CHARACTERS - size(document) - 2 * size(continuation(0))
         kept = fitting.fit_items(items, row_uris(), room)
@@ -116,7 +119,7 @@ def collection(rights: Rights, access: Access, query: dict[str, str], holder: An
     document: JSON = {"uri": uri, "title": family.title}
     if omitted := [name for name in rights.fields(access) if name not in names]:
         document["omitted"] = omitted
-    items = project(rights, access, page.rows, names)
+    items = project(rights, access, page.rows, names, only_to_encode=True)
     body = page_text(document, items, lambda: links.default_uris(access, page.rows), continuation)
     return Contents(body, title=document["title"])
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
 from django.db.models import Model
+from msgspec import Struct, defstruct
 
 from mcp_resources import uris
 from mcp_resources.catalog.fields import RELATIONS, Exposed, Kind
@@ -25,6 +27,18 @@ LINKS_IN_A_PAGE = 20
 _LINKS_IN_A_DIGEST = 100_000
 
 
+class _Item(Struct, gc=False):
+    uri: str
+    title: str
+    fields: Struct
+
+
+@lru_cache(maxsize=1024)
+def _fields_struct(names: tuple[str, ...]) -> type[Struct]:
+    renamed = {f"f{index}": name for index, name in enumerate(names)}
+    return defstruct("Fields", list(renamed), rename=renamed, gc=False)
+
+
 def with_title(access: Access, names: Sequence[str]) -> list[str]:
     """What to load in order to project these fields."""
     return list(dict.fromkeys((*names, *links.title_names(access))))
@@ -38,8 +52,12 @@ def project(
     most_links: int = LINKS_IN_A_PAGE,
     *,
     urls: bool = False,
-) -> list[JSON]:
-    """The number of queries depends on the fields, never on the rows."""
+    only_to_encode: bool = False,
+) -> list[Any]:
+    """The number of queries depends on the fields, never on the rows.
+
+    Each document is a dict. ``only_to_encode`` allows structs, which are far quicker to make.
+    """
     if not rows:
         return []
     fields = access.family.fields
@@ -59,13 +77,19 @@ def project(
         elif field.kind is not Kind.VALUE:
             columns[name] = _with_links(rights, columns[name], access)
 
-    lines = zip(*(columns[name] for name in names), strict=True) if names else [()] * len(rows)
+    values, row_uris = [columns[name] for name in names], links.row_uris(access, rows)
+    # A tuple is a column just as the database gave it.
+    absent = any(type(one) is not tuple and Absent in map(type, one) for one in values)
+    if only_to_encode and names and not (absent or cut or urls):
+        return list(map(_Item, row_uris, titles, map(_fields_struct(tuple(names)), *values)))
+
+    lines = zip(*values, strict=True) if names else [()] * len(rows)
     mappings = map(dict, map(zip, repeat(names), lines))
     documents: list[JSON] = [
         {"uri": uri, "title": title, "fields": mapping}
-        for uri, title, mapping in zip(links.row_uris(access, rows), titles, mappings, strict=True)
+        for uri, title, mapping in zip(row_uris, titles, mappings, strict=True)
     ]
-    if any(Absent in map(type, columns[name]) for name in names):
+    if absent:
         for document in documents:
             _drop_absent(document)
     for index, name in cut:

@@ -99,5 +99,5 @@ def query(
         position = page.next if last is None else page.position(last)
         return {} if position is None else {"next_cursor": cursors.seal(position, context)}
 
-    items = project(reader, access, page.rows, names)
+    items = project(reader, access, page.rows, names, only_to_encode=True)
     return page_text(document, items, lambda: links.default_uris(access, page.rows), continuation)
