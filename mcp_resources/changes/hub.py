@@ -251,8 +251,11 @@ class Hub:
         watch.failures += 1
 
     def _announce(self, watch: Watch, topic: Topic, reading: Reading, began: int) -> None:
-        suspect = watch.misled or (watch.swayed and reading.value != UNREADABLE)
-        watch.misled = watch.swayed = told = False
+        # A write heard during this read is for the next one to announce, or both would.
+        if swayed := 0 < watch.swayed <= began:
+            watch.swayed = 0
+        suspect = watch.misled or (swayed and reading.value != UNREADABLE)
+        watch.misled = told = False
         for subscription, before in list(watch.digests.items()):
             watch.digests[subscription] = reading.value
             if before is None:

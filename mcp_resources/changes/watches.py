@@ -52,7 +52,7 @@ class Watch:
         self.busy = False
         self.again: Any = None  # The lane to go back to once the recheck in hand is over.
         self.prints: dict[tuple[str, str], tuple[str, int]] = {}  # With when each was heard.
-        self.swayed = False
+        self.swayed = 0  # When two differing writes were first heard, by the hub's clock.
         self.misled = False  # The client has read something other than the last digest.
         self.told = 0
         self.failures = 0
@@ -78,12 +78,14 @@ class Watch:
         shown = self.last.rows[row][1]
         for column, new in prints.items():
             if (scope, column) in shown or (column == EXISTS and scope in dict(shown)):
-                self.swayed |= self.prints.get((row, column), (new,))[0] != new
+                if self.prints.get((row, column), (new,))[0] != new:
+                    self.swayed = self.swayed or clock
                 self.prints[row, column] = new, clock
 
     def note_told(self, began: int) -> None:
         """The client will now read afresh, so what was written before the recheck is settled."""
         self.told += 1
+        self.swayed = 0
         self.prints = {key: heard for key, heard in self.prints.items() if heard[1] > began}
 
 
