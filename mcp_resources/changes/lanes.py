@@ -134,10 +134,10 @@ class Lane:
 def _recheck_all(work: Work) -> list[Outcome]:
     # What Django does around a request, once for the slice.
     _tidy()
-    outcomes = [
-        Context().run(recheck, caller.credential, [w.topic for w in watches if w.topic is not None])
-        for caller, watches in work
-    ]
+    outcomes = []
+    for caller, watches in work:
+        topics = {watch.topic: watch.last.value for watch in watches if watch.topic is not None}
+        outcomes.append(Context().run(recheck, caller.credential, topics))
     _tidy()
     return outcomes
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -57,7 +57,8 @@ class Outcome(NamedTuple):
         return isinstance(self.error, Refusal) and self.error.status in (401, 403)
 
 
-def recheck(credential: Credential, topics: Sequence[Topic]) -> Outcome:
+def recheck(credential: Credential, topics: Mapping[Topic, Any]) -> Outcome:
+    """With each topic, its last value, or None."""
     readings: dict[Topic | None, Reading] = {}
     outer = Trace()
 
@@ -69,6 +70,9 @@ def recheck(credential: Credential, topics: Sequence[Topic]) -> Outcome:
         seen: set[str] = set()
         for topic in sorted(topics, key=_breadth):
             value, tracing = traced(request, topic)
+            if isinstance(topic, str) and _may_be_torn(topics[topic], value, tracing):
+                seen |= tracing.tables
+                value, tracing = traced(request, topic)
             seen |= tracing.tables
             readings[topic] = _reading(value, seen, tracing)
         _note_credential(request, outer)
@@ -89,6 +93,15 @@ def recheck(credential: Credential, topics: Sequence[Topic]) -> Outcome:
         return unavailable()
     readings[None] = _reading(None, outer.tables, outer)
     return Outcome(readings, None, context)
+
+
+def _may_be_torn(last: Any, value: Any, tracing: Trace) -> bool:
+    """A commit between two statements shows by half, and would be announced again once whole.
+
+    A second read begins after it. A snapshot would do too, but on SQLite it blocks the site.
+    """
+    moved = last is not None and value not in (last, None, BROKEN)
+    return moved and tracing.statements > 1 and not tracing.degraded
 
 
 def unavailable() -> Outcome:

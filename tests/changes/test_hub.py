@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import uvicorn
@@ -131,6 +132,30 @@ def test_a_value_that_changes_is_read_and_changes_back(port, subtests):
             read(port, alice, note)
             Note.objects.update(secret="Hidden")
             stream.expect(act, alice, [])
+
+
+def test_a_commit_between_two_queries_of_a_recheck_is_announced_once(port):
+    alice = act("world")
+    row = Picked.objects.create(owner_id=alice["user"])
+    uri, waiting = f"django://changes/torn/{row.pk}", []
+
+    def title_again(self, row):
+        if waiting:
+            with ThreadPoolExecutor(1) as writer:
+                writer.submit(waiting.pop()).result()
+        return Picked.objects.get(pk=row.pk).title
+
+    def rename():
+        Picked.objects.update(title="Second")
+        connection.close()
+
+    families.expose(Picked, ["title", "again"], name="changes.torn", again=title_again)
+    with listen(port, alice, [uri]) as stream:
+        stream.expect(act, alice, [])
+        waiting.append(rename)
+        notify_changed(uri)
+        stream.expect(act, alice, [uri])
+        stream.expect(act, alice, [])
 
 
 def test_faults_are_no_changes(port, subtests, monkeypatch, caplog):

@@ -1,12 +1,9 @@
 """A real server in this process, and a real stream."""
 
 import threading
-import time
-from contextlib import contextmanager
 
 import pytest
 import uvicorn
-from django.db import transaction
 from wagtail.models import Page, PageViewRestriction
 
 from mcp_resources.asgi import get_asgi_application
@@ -27,14 +24,6 @@ def port():
     yield config.port
     server.should_exit = True
     thread.join(10)
-
-
-@contextmanager
-def one_commit():
-    """As under ATOMIC_REQUESTS. A recheck that straddles a commit may announce it twice."""
-    with transaction.atomic():
-        yield
-        time.sleep(0.2)  # For earlier rechecks to end.
 
 
 @pytest.mark.django_db(transaction=True)
@@ -61,8 +50,7 @@ def test_subscribers_hear_of_each_change_to_what_they_read(site, manual, port, c
         edit("A draft")
         stream.expect(beat, who, [])
 
-        with one_commit():
-            edit("Published", **{"action-publish": "1"})
+        edit("Published", **{"action-publish": "1"})
         stream.expect(beat, who, [article])
 
         page = fresh(site.article)
@@ -70,35 +58,28 @@ def test_subscribers_hear_of_each_change_to_what_they_read(site, manual, port, c
         page.tags.add("sour")
         revision = page.save_revision()
         stream.expect(beat, who, [])
-        with one_commit():
-            revision.publish()
+        revision.publish()
         stream.expect(beat, who, [article])
 
-        with one_commit():
-            fresh(site.draft).save_revision().publish()
+        fresh(site.draft).save_revision().publish()
         stream.expect(beat, who, [news])
-        with one_commit():
-            fresh(site.article).unpublish()
+        fresh(site.article).unpublish()
         stream.expect(beat, who, [article, news])
-        with one_commit():
-            fresh(site.article).save_revision().publish()
+        fresh(site.article).save_revision().publish()
         stream.expect(beat, who, [article, news])
 
         section = fresh(site.news)
         section.slug = "latest"
-        with one_commit():
-            section.save_revision().publish()
+        section.save_revision().publish()
         stream.expect(beat, who, [article, news])
 
-        with one_commit():
-            restrict(site.news, "groups", site.club_group)
+        restrict(site.news, "groups", site.club_group)
         stream.expect(beat, who, [article, news])
         PageViewRestriction.objects.get(page=site.news).groups.add(site.editors)
         stream.expect(beat, who, [])
         site.reader.groups.add(site.editors)
         stream.expect(beat, who, [article, news])
 
-        with one_commit():
-            fresh(site.article).move(fresh(site.login), "last-child")
+        fresh(site.article).move(fresh(site.login), "last-child")
         stream.expect(beat, who, [article, news, login])
         assert Article.objects.get(pk=site.article.pk).url == "/signed-in/rye/"
