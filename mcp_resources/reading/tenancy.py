@@ -4,10 +4,16 @@ A manager that returns everything when no tenant is set would then serve every t
 """
 
 import re
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from inspect import getattr_static
+from types import FrameType
+from typing import Any, NamedTuple
 
+from asgiref.local import Local
 from django.db.models import Model
 
 from mcp_resources.catalog.catalog import Catalog
@@ -18,6 +24,15 @@ _TENANT_KEY = re.compile(
     r"tenant|organi[sz]ation|company|workspace|(\b|_)(org|team)(\b|_)|(account|customer)_?id",
     re.IGNORECASE,
 )
+_HARMLESS_KEY = re.compile(
+    r"language|locale|time_?zone|theme|csrf|messages|auth_user|hijack|impersonat|last_activity"
+    r"|(\b|_)(lang|tz|otp)(\b|_)",
+    re.IGNORECASE,
+)
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d( [\d:.+-]+)?")
+_STORES = (ContextVar, Local, threading.local)
+_THREAD_IDS = frozenset({"current_thread", "get_ident"})
+_NOT_THE_SITE = sys.stdlib_module_names | {"asgiref", "django"}
 
 
 class SessionData(dict[str, Any]):
@@ -38,39 +53,73 @@ class SessionData(dict[str, Any]):
         self._asked.add(key)
         raise KeyError(key)
 
-    def missed_tenant_key(self) -> str | None:
-        return next(filter(_TENANT_KEY.search, map(str, self._asked - self.keys())), None)
+    def missed(self) -> list[str]:
+        """The keys looked for in vain that may hold a tenant."""
+        keys = map(str, self._asked - self.keys())
+        return sorted(
+            key for key in keys if _TENANT_KEY.search(key) or not _HARMLESS_KEY.search(key)
+        )
 
 
 def unscoped_models(request: Any, catalog: Catalog) -> frozenset[type[Model]]:
     """The models whose managers may be waiting for a tenant that middleware did not find."""
     data = getattr(getattr(request, "session", None), "_session_cache", None)
-    if not isinstance(data, SessionData) or not (key := data.missed_tenant_key()):
+    if not isinstance(data, SessionData) or not (keys := data.missed()):
         return frozenset()
-    models = {f.model for f in catalog.families.values() if not has_plain_manager(f.model)}
-    models = {model for model in models if _sql_outside_requests(model) is not None}
+    named = any(map(_TENANT_KEY.search, keys))
+    custom = {f.model for f in catalog.families.values() if not has_plain_manager(f.model)}
+    suspects = {
+        model: outside.sql
+        for model in custom
+        if (outside := _outside_requests(model)).sql and (named or outside.asks_context)
+    }
     # A manager that answers differently here has a tenant after all, from the user for instance.
-    if any(_sql(model) != _sql_outside_requests(model) for model in models):
+    if not suspects or any(_sql(model) != sql for model, sql in suspects.items()):
         return frozenset()
-    if models:
-        logger.warning(
-            "Middleware found no %r in the session of a caller who has none, so %s may not be "
-            "scoped to a tenant, and are hidden. Have it fall back to the user's own tenant.",
-            key,
-            ", ".join(sorted(model._meta.label for model in models)),
-        )
-    return frozenset(models)
+    logger.warning(
+        "Middleware found no %s in the session of a caller who has none, so %s may not be "
+        "scoped to a tenant, and are hidden. Have it fall back to the user's own tenant.",
+        " or ".join(map(repr, keys)),
+        ", ".join(sorted(model._meta.label for model in suspects)),
+    )
+    return frozenset(suspects)
 
 
 def _sql(model: type[Model]) -> str | None:
-    """None if the manager gives nothing, or refuses."""
+    """None if the manager gives nothing, or refuses. Time passes whoever asks, so it is cut."""
     try:
-        return str(model._default_manager.all().query)
+        return _MOMENT.sub("", str(model._default_manager.all().query))
     except Exception:
         return None
 
 
+class _Probe(NamedTuple):
+    sql: str | None
+    asks_context: bool
+
+
 @cache
-def _sql_outside_requests(model: type[Model]) -> str | None:
+def _outside_requests(model: type[Model]) -> _Probe:
+    asked: list[bool] = []
+
+    def probe() -> str | None:
+        sys.setprofile(lambda frame, event, _: asked.append(event == "call" and _asks(frame)))
+        try:
+            return _sql(model)
+        finally:
+            sys.setprofile(None)
+
     with ThreadPoolExecutor(1) as fresh:  # No thread-local or context variable is set there.
-        return fresh.submit(_sql, model).result()
+        return _Probe(fresh.submit(probe).result(), any(asked))
+
+
+def _asks(frame: FrameType) -> bool:
+    """Whether this is the site's code, and names a place where middleware could keep a tenant."""
+    if frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_THE_SITE:
+        return False
+    names = frame.f_code.co_names
+    values = [*frame.f_locals.values(), *map(frame.f_globals.get, names)]
+    values += [getattr_static(value, name, None) for value in values for name in names]
+    # By type(), because isinstance() would wake a lazy object.
+    stores = (issubclass(type(value), _STORES) for value in values)
+    return any(stores) or not _THREAD_IDS.isdisjoint(names)

@@ -14,7 +14,7 @@ from mcp_resources.serving.local import LocalCaller
 from mcp_resources.testing import Client
 from tests.policies.kit import expose, person, seen
 from tests.policies.testapp import tenancy
-from tests.policies.testapp.models import Customer, Invoice, Shelf
+from tests.policies.testapp.models import Customer, Invoice, PastInvoice, Shelf
 
 TENANCY = "tests.policies.testapp.tenancy"
 INVOICES, CUSTOMERS = "django://perms/invoice", "django://perms/customer"
@@ -190,19 +190,30 @@ def test_middleware_that_turns_a_user_away_turns_their_token_away(add):
 
 
 @pytest.mark.parametrize("store", ["thread", "contextvar"])
+@pytest.mark.parametrize(
+    ("source", "key"), [("by_session", "org_id"), ("by_session_school", "school")]
+)
 def test_a_tenant_that_only_a_session_holds_hides_scoped_rows_from_a_token(
-    store, settings, add, caplog
+    source, key, store, settings, add, caplog
 ):
     settings.TENANT_STORE = store
-    add(f"{TENANCY}.by_session")
+    add(f"{TENANCY}.{source}")
     token, browser = caller("acme"), caller("acme", "session")
     session = browser.http.session
-    session["org_id"] = "acme"
+    session[key] = "acme"
     session.save()
     assert seen(browser, Invoice) == ["acme invoice"]
     assert not token.can_read(f"{INVOICES}/2")
     assert token.resources() == []
-    assert "'org_id'" in caplog.text
+    assert repr(key) in caplog.text
+
+
+def test_a_manager_that_asks_the_time_is_neither_hidden_nor_taken_for_scoped(add):
+    expose(PastInvoice, SignedIn(), ["title"])
+    add(f"{TENANCY}.by_session_school")
+    token = caller("acme")
+    assert len(seen(token, PastInvoice)) == 3
+    assert not token.can_read(f"{INVOICES}/2")
 
 
 def test_middleware_that_falls_back_to_the_users_tenant_serves_a_token(add):

@@ -2,6 +2,7 @@ import uuid
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from tests.policies.testapp.tenancy import TenantManager
@@ -112,6 +113,18 @@ class Invoice(models.Model):
     customer = models.ForeignKey(Customer, models.CASCADE, "invoices", null=True)
 
     objects = TenantManager()
+
+
+class PastManager(models.Manager):
+    def get_queryset(self):
+        return super().get_queryset().annotate(until=models.Value(timezone.now()))
+
+
+class PastInvoice(Invoice):
+    objects = PastManager()
+
+    class Meta:
+        proxy = True
 
 
 class Shelf(models.Model):

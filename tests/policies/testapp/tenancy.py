@@ -62,4 +62,5 @@ by_lazy_user = _middleware(lambda request: SimpleLazyObject(lambda: _of(request.
 by_get_user = _middleware(lambda request: _of(auth.get_user(request)))
 by_session = _middleware(lambda request: request.session.get("org_id"))
 by_session_or_user = _middleware(lambda request: request.session.get("org_id", _of(request.user)))
+by_session_school = _middleware(lambda request: request.session.get("school"))
 by_session_theme = _middleware(lambda request: request.session.get("theme"))
