@@ -1,17 +1,24 @@
 """The values of fields that are not relations."""
 
+import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from django.db.models import JSONField
+
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.encodings import column_to_json, html_to_markdown, to_json
 from mcp_resources.policies.rules import logger, reraise_if_database
+from mcp_resources.protocol.jsonrpc import encode
 from mcp_resources.reading import trace
 from mcp_resources.reading.access import Access, Rows
 from mcp_resources.reading.faults import Absent, contained
 from mcp_resources.reading.serializing import representer
 from mcp_resources.statements import is_stock
+
+_LONG_NUMBER = re.compile(rb"[:,\[]-?[0-9]{16}")
 
 
 def plain_values(access: Access, rows: Rows, names: Sequence[str]) -> dict[str, Sequence[Any]]:
@@ -60,9 +67,29 @@ def _encoded(access: Access, field: Exposed, values: Sequence[Any]) -> Sequence[
     if Absent not in kinds:
         with suppress(Exception):
             if field.encode is to_json:
+                if _is_parsed_json(field) and _needs_no_change(values):
+                    return values
                 return column_to_json(values, kinds)
             return list(map(field.encode, values))
     return [v if type(v) is Absent else _guarded(access, field.encode, v) for v in values]
+
+
+def _is_parsed_json(field: Exposed) -> bool:
+    """Whether its values come straight from ``json.loads``."""
+    stored = field.field
+    is_json = isinstance(stored, JSONField) and stored.decoder is None
+    return is_json and not field.needs_instance and is_stock(stored, "from_db_value")
+
+
+def _needs_no_change(parsed: Sequence[Any]) -> bool:
+    """Whether ``to_json`` would only copy it. For a large value, asking is far quicker."""
+    try:
+        text = encode(parsed)  # Refuses a lone surrogate.
+        if b"null" in text:  # As which it writes a float that is not finite, such as 1e999.
+            json.dumps(parsed, allow_nan=False, check_circular=False)
+    except ValueError:
+        return False
+    return not _LONG_NUMBER.search(text)
 
 
 def _method_values(access: Access, rows: Rows, field: Exposed) -> list[Any]:
