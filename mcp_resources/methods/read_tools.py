@@ -69,8 +69,9 @@ def search(
     query: Annotated[str, Meta(description="Words that must all occur. Quote a phrase.")],
 ) -> Any:
     """Search every family by a few keywords, not by a question. Pass a result's id to fetch to
-    read it. "more" has URIs to fetch for further matches, and "failed" the families that could
-    not be searched. To select by date, amount or status, use query."""
+    read it. "more" has URIs to fetch for further matches, "failed" the families that could
+    not be searched, and "incomplete" those where some rows may hide a searched field from you.
+    To select by date, amount or status, use query."""
     return finding.find(_reader(request), query)
 
 
@@ -83,6 +84,7 @@ def fetch(
     asked = jsonrpc.checked_text(id, "id").strip()
     uri, start = found.groups() if (found := _PART.fullmatch(asked)) else (asked, "0")
     contents = served.read(_reader(request), uri)
+    contents = contents.uncut or contents  # Cut once, below, so that one "next" leads to the end.
     metadata = {"mimeType": contents.mime_type}
     document = {
         "id": asked,

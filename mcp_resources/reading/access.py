@@ -21,6 +21,10 @@ Narrow = Callable[["QuerySet[Any]", Sequence[Any]], "QuerySet[Any]"]
 
 _KEYS_PER_QUERY = 10_000  # More than any page needs, and fewer than any database allows.
 _PROBED_ROWS = 200
+_ONLY_KEYS_NARROW = (
+    ' Its fields may differ by row too, so only a filter on "pk", such as a range, narrows a total.'
+    " To match a link to it, give the row's URI."
+)
 
 
 class Rows:
@@ -87,22 +91,30 @@ class Access:
     def steady(self) -> Fields:
         """The fields that the caller sees on every row. Only these can be queried.
 
-        Where only the rows can tell, the newest stand for all; ``judged`` covers the others.
+        Where only the rows can tell, the newest are asked. ``is_unproven`` says if there are more.
         """
-        if self.rule.steady is not None:
-            return self.rule.steady
+        return self._probed[0] if self.rule.steady is None else self.rule.steady
+
+    def is_unproven(self, used: Fields) -> bool:
+        """Whether a visible row might hide one of these fields, although they pass for steady."""
+        return bool(used) and self.rule.steady is None and not self._probed[1]
+
+    @cached_property
+    def _probed(self) -> tuple[Fields, bool]:
+        """The fields that the newest visible rows all show, and whether those are all the rows."""
 
         def probe(part: slice) -> Rows:
             return self.load((), lambda rows, _: rows.order_by("-pk")[part])
 
         seen: list[Fields] = []
-        limit, scanned = min(_PROBED_ROWS, conf.MAX_SCANNED), 0
+        limit, scanned, ended = min(_PROBED_ROWS, conf.MAX_SCANNED), 0, False
         while limit and len(seen) < _PROBED_ROWS:
             batch = probe(slice(scanned, scanned + limit))
             seen += self.judged(batch).fields or ()
-            scanned += limit
-            limit = next_batch(_PROBED_ROWS, len(seen), scanned) if len(batch) == limit else 0
-        return self.fields.intersection(*seen[:_PROBED_ROWS])
+            scanned, ended = scanned + limit, len(batch) < limit
+            limit = 0 if ended else next_batch(_PROBED_ROWS, len(seen), scanned)
+        # Hidden rows size the batches, so what a batch holds beyond the number must not count.
+        return self.fields.intersection(*seen[:_PROBED_ROWS]), ended and len(seen) < _PROBED_ROWS
 
     def rows(self, binding: Binding | None = None) -> QuerySet[Any]:
         """The rows that pass the rule's SQL. If it has a judge, they are not yet all visible."""
@@ -228,17 +240,35 @@ class Access:
         return set(rows.keys if column == "pk" else rows.columns.get(column, ()))
 
     def settled(self, condition: Q | None = None, used: Fields = frozenset()) -> QuerySet[Any]:
-        """Exactly the visible rows that match, for SQL to work on. Never a part of them."""
+        """The visible rows that match and that show the ``used`` fields, for SQL to work on."""
         if not self.rule.judge:
             return self.rows().filter(condition or Q())
+        rows = self.judged(self._candidates(condition, used), used)
+        return self.question.table().filter(pk__in=rows.keys)
+
+    def proven(self, used: Fields, keys: Q | None = None) -> QuerySet[Any]:
+        """The visible rows among these keys, or an error if one of them hides a ``used`` field.
+
+        It takes no other condition: the error would then tell whether a hidden value meets it.
+        """
+        rows = self.judged(self._candidates(keys, used))
+        if hidden := used - used.intersection(*rows.fields or ()):
+            raise InvalidParams(
+                f"You cannot use {', '.join(sorted(hidden))} of {self.family.name} for a total: "
+                "it is hidden from you on some rows. Leave it out, or list rows with query."
+            )
+        return self.question.table().filter(pk__in=rows.keys)
+
+    def _candidates(self, condition: Q | None, used: Fields) -> Rows:
         limit = conf.MAX_SCANNED
         rows = self.load((), lambda rows, _: rows.filter(condition or Q()).order_by()[: limit + 1])
         if len(rows) > limit:
             raise InvalidParams(
                 f"Access to {self.family.name} is checked row by row, and this needs more than "
                 f"{limit} checks. Narrow it with filters."
+                + (_ONLY_KEYS_NARROW if self.is_unproven(used) else "")
             )
-        return self.question.table().filter(pk__in=self.judged(rows, used).keys)
+        return rows
 
 
 def next_batch(wanted: int, found: int, scanned: int) -> int:

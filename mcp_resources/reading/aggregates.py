@@ -15,7 +15,7 @@ from mcp_resources.encodings import MAX_SAFE_INTEGER, to_json
 from mcp_resources.policies.rules import among
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.protocol.jsonrpc import JSON
-from mcp_resources.reading import links, measures
+from mcp_resources.reading import coverage, links, measures
 from mcp_resources.reading.access import Access
 from mcp_resources.reading.contents import MAX_CHARACTERS, size
 from mcp_resources.reading.filters import selected
@@ -75,8 +75,8 @@ def aggregate(
         use = f'group by {period} with "group_by" set to' if period else "group by"
         grouped = choose(group_by, allowed, use)
 
-    used = selection.used.union(one.name for one in (measured, grouped) if one) - {KEY}
-    rows = access.settled(selection.condition, used).order_by()
+    selection.used |= {one.name for one in (measured, grouped) if one} - {KEY}
+    rows = coverage.whole(access, selection).order_by()
     if not access.family.is_plain and not access.rule.judge:
         # Free of the site's own joins and annotations, which would inflate a sum.
         rows = access.question.table().filter(among(rows, by_key=False)).order_by()

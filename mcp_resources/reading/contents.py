@@ -19,6 +19,7 @@ class Contents:
     ttl_ms: int = 0
     public: bool = False
     degraded: bool = False  # Made despite a fault, which may have passed by the next read.
+    uncut: "Contents | None" = None  # The text file of which this is the first part.
 
     def entry(self, uri: str) -> JSON:
         """The protocol's ``ResourceContents``."""

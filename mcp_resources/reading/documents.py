@@ -13,7 +13,7 @@ from mcp_resources.catalog.keys import key_text
 from mcp_resources.families import ModelResource
 from mcp_resources.protocol.errors import InvalidParams, ProtocolError, shown
 from mcp_resources.protocol.jsonrpc import JSON, encode
-from mcp_resources.reading import cursors, files, fitting, links, paging, search
+from mcp_resources.reading import coverage, cursors, files, fitting, links, paging, search
 from mcp_resources.reading.access import Access, Rows
 from mcp_resources.reading.contents import MAX_CHARACTERS, Contents, dumps, size
 from mcp_resources.reading.projection import LINKS_IN_A_ROW, project, with_title
@@ -119,6 +119,8 @@ def collection(rights: Rights, access: Access, query: dict[str, str], holder: An
     document: JSON = {"uri": uri, "title": family.title}
     if omitted := [name for name in rights.fields(access) if name not in names]:
         document["omitted"] = omitted
+    if text and not rights.trace:  # It is no change to the rows, so digests ignore it.
+        document |= coverage.notice(access, selection)
     items = project(rights, access, page.rows, names, only_to_encode=True)
     body = page_text(document, items, lambda: links.default_uris(access, page.rows), continuation)
     return Contents(body, title=document["title"])
@@ -140,11 +142,13 @@ def field_document(
             if rights.trace
             else files.read_file(storage, name, uri)
         )
-        if "offset" in query and isinstance(read.data, str) and not rights.trace:
-            document["mimeType"] = read.mime_type
-            read = Contents(dumps(_part(document, read.data, query["offset"])))
         read.title = title
-        return read
+        if rights.trace or not isinstance(read.data, str):
+            return read
+        if "offset" not in query and size(read.data[:MAX_CHARACTERS]) <= MAX_CHARACTERS:
+            return read
+        part = _part(document | {"mimeType": read.mime_type}, read.data, query.get("offset", ""))
+        return Contents(dumps(part), title=title, uncut=None if "offset" in query else read)
     if field.kind is Kind.MANY:
         text = _relation(rights, access, row, field, document, query.get("cursor"), holder)
         return Contents(text, title=title)

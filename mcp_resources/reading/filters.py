@@ -29,7 +29,8 @@ MAX_FILTERS = 20
 def selected(reader: Reader, access: Access, filters: Sequence[Any], text: str) -> Selection:
     if len(filters) > MAX_FILTERS:
         raise InvalidParams(f"A query takes at most {MAX_FILTERS} filters.")
-    parts, used = [], set()
+    parts, used, keys = [], set(), Q()
+    linked: list[tuple[Access, Fields]] = []
     allowed = queryable(reader, access) if filters else {}
     for entry in filters:
         field = choose(entry.field, allowed, "filter by")
@@ -39,17 +40,24 @@ def selected(reader: Reader, access: Access, filters: Sequence[Any], text: str) 
             raise InvalidParams(f'The filter on "{field.name}" needs a "value".')
         value = None if entry.value is UNSET else entry.value
         parts.append(_condition(reader, access, field, op, value))
+        if field.name == KEY:
+            keys &= parts[-1]
+        elif field.target and _asks_title(op, value):
+            titles = ((one, search.title_of(one)) for one in reader.targets(field.target))
+            linked += [(target, frozenset({title.name})) for target, title in titles if title]
     if text.strip():
         found = search.matching(reader, access, text)
         parts.append(found.condition or Q())
         used |= found.used
-    return Selection(reduce(and_, parts, Q()), used=frozenset(used - {KEY}))
+        linked += found.linked
+    condition = reduce(and_, parts, Q())
+    return Selection(condition, used=frozenset(used - {KEY}), linked=linked, keys=keys)
 
 
 def _condition(reader: Reader, access: Access, field: Exposed, op: str, value: Any) -> Q:
     if field.kind is Kind.VALUE and not (field.name == KEY and op in conditions.EQUALITY):
         return conditions.condition(field.field, field.name, op, value, field.columns[0])
-    if op == "contains" and not _is_uri(value):
+    if _asks_title(op, value):
         text = typed.parse(models.TextField(), field.name, value)
         return leads_to(reader, access, field, lambda target: _titled(target, text))
     if op == "is_null":
@@ -60,6 +68,10 @@ def _condition(reader: Reader, access: Access, field: Exposed, op: str, value: A
         is_generic = field.kind is Kind.GENERIC
         matches |= ~(_generic_links if is_generic else leads_to)(reader, access, field)
     return ~matches if op == "ne" else matches
+
+
+def _asks_title(op: str, value: Any) -> bool:
+    return op == "contains" and not _is_uri(value)
 
 
 def _titled(target: Access, text: str) -> tuple[Q, Fields] | None:

@@ -12,7 +12,7 @@ from mcp_resources import conditions, uris
 from mcp_resources.catalog.keys import key_text, key_value
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.protocol.jsonrpc import JSON
-from mcp_resources.reading import across, links, paging, search
+from mcp_resources.reading import across, coverage, links, paging, search
 from mcp_resources.reading.access import Access, Rows
 from mcp_resources.reading.contents import MAX_CHARACTERS, size
 from mcp_resources.reading.paging import Ordering, Selection
@@ -49,24 +49,25 @@ def find(reader: Reader, text: str) -> JSON:
         raise InvalidParams('"query" is empty. Give some words, or list rows with the query tool.')
     outcomes = list(across.each_family(reader, lambda access: _hits(reader, access, text)))
     found = [(access, *outcome) for access, outcome in outcomes if outcome]
-    results = _in_turns(hits for _, hits, _ in found)[:MAX_RESULTS]
-    results = _fitting(results, MAX_CHARACTERS - 2 * _ROOM_FOR_NOTES)
+    results = _in_turns(hits for _, hits, _, _ in found)[:MAX_RESULTS]
+    results = _fitting(results, MAX_CHARACTERS - 3 * _ROOM_FOR_NOTES)
     listed = set(map(id, results))
     notes = {
         "more": [
             uris.with_query(access.family.uri, search=text.strip())
-            for access, hits, more in found
+            for access, hits, more, _ in found
             if more or not listed.issuperset(map(id, hits))
         ],
+        "incomplete": [access.family.name for access, _, _, unsure in found if unsure],
         "failed": [access.family.name for access, outcome in outcomes if not outcome],
     }
     return {"results": results} | {k: _fitting(v, _ROOM_FOR_NOTES) for k, v in notes.items() if v}
 
 
-def _hits(reader: Reader, access: Access, text: str) -> tuple[list[JSON], bool]:
-    """A family's best or newest matches, and whether it has more."""
+def _hits(reader: Reader, access: Access, text: str) -> tuple[list[JSON], bool, bool]:
+    """A family's best or newest matches, whether it has more, and whether it may miss some."""
     if not search.can_search(access):
-        return [], False
+        return [], False, False
     selection, ranking = search.ranked(reader, access, text)
     names, with_url = links.title_names(access), access.family.resource.with_url
     if ranking is None:
@@ -86,10 +87,11 @@ def _hits(reader: Reader, access: Access, text: str) -> tuple[list[JSON], bool]:
                 rows += part.take(places[key] for key in keys if key in places)
         rows, more = rows.take(range(min(len(rows), MAX_RESULTS))), len(rows) > MAX_RESULTS
     # ChatGPT cites only a result that has a url.
-    return [
+    hits = [
         {"id": hit["uri"], "title": hit["title"], "url": hit.get("url", hit["uri"])}
         for hit in project(reader, access, rows, (), urls=True)
-    ], more
+    ]
+    return hits, more, bool(coverage.unproven(access, selection))
 
 
 def _typed_so_far(reader: Reader, access: Access, text: str, start: Q = NOTHING) -> Selection:

@@ -32,6 +32,8 @@ class Selection:
     annotations: Mapping[str, Any] = field(default_factory=dict)
     order: Sequence[Ordering] = ()
     used: Fields = frozenset()
+    linked: Sequence[tuple[Access, Fields]] = ()  # What the condition uses of other families.
+    keys: Q | None = None  # The part of the condition that looks only at the rows' keys.
 
 
 EVERYTHING = Selection()

@@ -10,7 +10,7 @@ from mcp_resources import conditions, typed
 from mcp_resources.catalog.fields import Exposed, Kind
 from mcp_resources.protocol.errors import InvalidParams
 from mcp_resources.protocol.jsonrpc import JSON
-from mcp_resources.reading import cursors, links, paging
+from mcp_resources.reading import coverage, cursors, links, paging
 from mcp_resources.reading.access import Access
 from mcp_resources.reading.documents import list_names, page_text
 from mcp_resources.reading.filters import selected
@@ -89,6 +89,7 @@ def query(
         names = list_names(reader, access)
         if omitted := [name for name in offered if name not in names]:
             document["omitted"] = omitted
+    document |= coverage.notice(access, selection)
 
     order = [(term.field.name, term.descending) for term in selection.order]
     context = (str(reader.request.user.pk), access.family.name, filters, search.strip(), order)

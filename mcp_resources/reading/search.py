@@ -109,7 +109,14 @@ def in_fields(rights: Rights, access: Access, terms: list[str]) -> Selection:
         return reduce(or_, options)
 
     condition = reduce(and_, map(anywhere, terms), Q())
-    return Selection(condition, used=frozenset(name for name, _, _ in entries))
+    linked = [
+        (target, frozenset({remote}))
+        for name, remote, _ in entries
+        if remote
+        for target in rights.targets(access.family.fields[name].target)
+        if _can_match(target, remote)
+    ]
+    return Selection(condition, used=frozenset(name for name, _, _ in entries), linked=linked)
 
 
 def _engine_fields(access: Access) -> Fields:
@@ -118,11 +125,16 @@ def _engine_fields(access: Access) -> Fields:
     return frozenset(named) or family.declared
 
 
+def _can_match(target: Access, name: str) -> bool:
+    field = target.family.fields.get(name)
+    return field is not None and field.kind is Kind.VALUE and name in target.steady
+
+
 def _remote(name: str, lookup: str, word: str) -> Match:
     def match(target: Access) -> tuple[Q, Fields] | None:
-        field = target.family.fields.get(name)
-        if field is None or field.kind is not Kind.VALUE or name not in target.steady:
+        if not _can_match(target, name):
             return None
+        field = target.family.fields[name]
         return matches_text(field.field, field.columns[0], lookup, word), frozenset({name})
 
     return match

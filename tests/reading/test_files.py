@@ -8,6 +8,7 @@ from PIL import Image
 from mcp_resources.policies import Where
 from mcp_resources.testing import CallError
 from tests.reading.declaring import expose, uri_of
+from tests.reading.test_fitting import pages
 from tests.reading.testapp.models import Post
 
 
@@ -74,11 +75,34 @@ def test_the_size_limit(alice, settings):
 
 
 def test_a_text_file_is_whole_or_in_parts(alice):
+    text = "é,b\n" * 6000
+    uri = attached("short.csv", text.encode())
+    assert alice.read(uri) == text
     text = "é,b\n" * 20_000
     uri = attached("long.csv", text.encode())
-    assert alice.read(uri) == text
     parts = [alice.read(f"{uri}?offset=0")]
     while "next" in parts[-1]:
         parts.append(alice.read(parts[-1]["next"]))
     assert len(parts) > 1
     assert "".join(part["text"] for part in parts) == text
+
+
+@pytest.mark.parametrize("text", ["A line.\n" * 250_000, "語" * 20_000, "\x01" * 20_000], ids=len)
+def test_a_long_text_file_comes_in_parts_unasked(alice, text):
+    uri = attached("long.txt", text.encode())
+    parts = list(pages(alice, uri))
+    assert parts[0] == alice.read(f"{uri}?offset=0")
+    assert {(part["mimeType"], part["length"]) for part in parts} == {("text/plain", len(text))}
+    assert "".join(part["text"] for part in parts) == text
+
+
+def test_fetch_gives_a_long_text_file_as_plain_text_with_one_way_on(alice):
+    text, found = 'é,"b"\n' * 20_000, ""
+    uri = attached("long.csv", text.encode())
+    while uri:
+        result = alice.call("tools/call", name="fetch", arguments={"id": uri})
+        assert len(result["content"][0]["text"]) <= 40_000
+        part = result["structuredContent"]
+        assert part["metadata"]["mimeType"] == "text/csv"
+        found, uri = found + part["text"], part["metadata"].get("next")
+    assert found == text
