@@ -288,9 +288,7 @@ def long_values() -> Iterator[Work]:
         lambda c: base64.b64decode(c.read(f"{WIDE}/paper/4/scan")),
         data.blob,
     )
-    yield Work(
-        "A text file of 0.2 or 2 MB", lambda c: c.read(f"{WIDE}/paper/4/transcript"), data.text
-    )
+    yield Work("A text file of 0.2 or 2 MB: every part", partial(whole, "4/transcript"), data.text)
     yield Work("A text file: a part", partial(part, "4/transcript"), "Line 0001000")
 
 

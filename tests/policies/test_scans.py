@@ -108,8 +108,10 @@ def test_an_old_row_is_never_found_by_a_field_that_it_alone_hides(newer, alice, 
     guess = [{"field": "secret", "value": "needle"}]
     assert client.tool("query", family=uri, filters=guess)["items"] == []
     named = [{"field": "title", "value": "old"}]
-    found = client.tool("aggregate", family=uri, filters=named, function="maximum", field="score")
-    assert found["value"] is None
+    highest = {"family": uri, "function": "maximum", "field": "score"}
+    assert "more than 250 checks" in refusal(client, "aggregate", filters=named, **highest)
+    named.append({"field": "pk", "value": old.pk})
+    assert "hidden from you" in refusal(client, "aggregate", filters=named, **highest)
 
 
 def _admin(model, **options):
