@@ -1,5 +1,6 @@
 """The rows and fields that a user could open in the Django admin."""
 
+import copy
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -64,6 +65,7 @@ class SameAsAdmin(Builtin):
         form_fields = _layouts(admin, request)
         if fields_vary:
             rule.steady = None
+            rule.least = _named(admin, question, _in_every_form(admin, request))
         else:
             rule.fields = rule.steady = _shown(admin, question, None, form_fields(None))
         checks_object = _overrides(admin, "get_object")
@@ -141,13 +143,34 @@ def _inlines_vary(admin: Any, question: Question) -> bool:
     return (inlines_decide or _overrides(admin, *_INLINE_HOOKS)) and bool(_relations(question))
 
 
-def _shown(admin: Any, question: Question, obj: Any, in_form: Fields) -> Fields:
-    """The family's fields that this row's change form or its line in the list shows."""
-    request = question.request
-    names = {*in_form, *admin.get_list_display(request)}
+def _in_every_form(admin: Any, request: HttpRequest) -> Fields:
+    """The names that no row's change form can lack, as far as the admin's class tells."""
+    from django.contrib.admin.utils import flatten_fieldsets
+
+    # UserAdmin's hook departs from its fieldsets only for the add form.
+    if admin.get_fieldsets.__module__ == "django.contrib.auth.admin":
+        return frozenset(flatten_fieldsets(admin.fieldsets or ()))
+    if not _layout_varies(admin):
+        return _layouts(admin, request)(None)
+    if _overrides(admin, *_LAYOUT_HOOKS, "get_form", "get_exclude"):
+        return frozenset()
+    editable = copy.copy(admin)  # A field that becomes read-only is still shown.
+    editable.get_readonly_fields = lambda request, obj=None: ()
+    return frozenset(editable.get_fields(request))
+
+
+def _named(admin: Any, question: Question, in_form: Fields) -> Fields:
+    """The family's fields that such a form, or a line in the list, shows."""
+    names = {*in_form, *admin.get_list_display(question.request)}
     meta = question.model._meta
     names.update(["pk"], (field.name for field in meta.pk_fields))  # They are in its URL.
     names.update([field.attname for field in meta.concrete_fields if field.name in names])
+    return question.fields & names
+
+
+def _shown(admin: Any, question: Question, obj: Any, in_form: Fields) -> Fields:
+    """With the relations that this row's inlines show."""
+    request, names = question.request, set(_named(admin, question, in_form))
     if (admin.inlines or _overrides(admin, *_INLINE_HOOKS)) and (linked := _relations(question)):
         for inline in admin.get_inline_instances(request, obj):
             if inline.has_view_or_change_permission(request, obj):

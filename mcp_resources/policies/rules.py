@@ -36,6 +36,12 @@ class Rule:
     """Rules on rows that have passed ``where``."""
     shape: Hashable | None = ()
     """Equal shapes promise equal SQL from ``where``. None promises nothing."""
+    least: Fields = frozenset()
+    """Where ``steady`` is None: what every visible row shows, whatever else it does."""
+
+    @property
+    def certain(self) -> Fields:
+        return self.least if self.steady is None else self.steady
 
 
 class Parent(Protocol):
@@ -222,6 +228,7 @@ def both(one: Rule | None, two: Rule | None) -> Rule | None:
         (lambda binding: first(binding) & second(binding)) if first and second else first or second,
         judge if judges else None,
         _joined("&", one, two),
+        one.certain & two.certain,
     )
 
 
@@ -258,6 +265,7 @@ def either(one: Rule | None, two: Rule | None, question: Question) -> Rule | Non
         where if one.where and two.where else None,
         judge if one.judge or two.judge or one.fields != two.fields else None,
         _joined("|", one, two),
+        one.certain & two.certain,
     )
 
 

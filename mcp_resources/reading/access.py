@@ -97,7 +97,7 @@ class Access:
 
     def is_unproven(self, used: Fields) -> bool:
         """Whether a visible row might hide one of these fields, although they pass for steady."""
-        return bool(used) and self.rule.steady is None and not self._probed[1]
+        return self.rule.steady is None and not used <= self.rule.least and not self._probed[1]
 
     @cached_property
     def _probed(self) -> tuple[Fields, bool]:

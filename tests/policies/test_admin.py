@@ -5,6 +5,7 @@ from types import ModuleType
 import pytest
 from django import forms, test
 from django.contrib import admin
+from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import User
 from django.db.models import Count
 from django.urls import include, path
@@ -272,3 +273,44 @@ def test_an_admin_over_another_database_does_not_open_this_one(site, clerk, capl
     expose(Note, SameAsAdmin(site))
     assert seen(clerk, Note) == []
     assert "'other'" in caplog.text
+
+
+class Listing(admin.ModelAdmin):
+    list_display = ["secret"]
+    get_fields = FieldsByRow.get_fields
+
+
+class Locking(admin.ModelAdmin):
+    def get_readonly_fields(self, request, obj=None):
+        return ["secret"] if obj.rank else []
+
+
+@pytest.mark.parametrize(
+    ("model_admin", "field", "certain"),
+    [
+        (Locking, "secret", True),
+        (Listing, "secret", True),
+        (UserAdmin, "email", True),
+        (FieldsByRow, "secret", False),
+        (ExcludeByRow, "secret", False),
+        (ReadOnlyByRow, "secret", False),
+        (FormByRow, "secret", False),
+    ],
+)
+def test_a_field_that_no_row_can_lack_narrows_a_total_past_the_bound(
+    model_admin, field, certain, site, settings
+):
+    settings.MCP_RESOURCES = {"MAX_SCANNED": 3}
+    root = person("root", is_staff=True, is_superuser=True)
+    for text in "abcde":
+        Note.objects.create(secret=text, rank=1, owner=root)
+        person(text, email=text)
+    model = User if model_admin is UserAdmin else Note
+    site.register(model, model_admin)
+    uri, client = expose(model, SameAsAdmin(site), [field]), Client(root)
+    asked = {"family": uri, "filters": [{"field": field, "value": "a"}]}
+    assert ("incomplete" not in client.tool("query", **asked)) == certain
+    if certain:
+        assert client.tool("aggregate", **asked)["value"] == 1
+    else:
+        assert "row by row" in refusal(client, "aggregate", **asked)
