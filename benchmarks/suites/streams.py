@@ -156,7 +156,7 @@ def saves(site: Site, redis: str, rounds: int) -> Iterator[Figure]:
         with worker(site, url) as ask:
             if audience == "a hub":
                 ask("start_hub")
-            for pace, pairs, pause in [("back to back", 150, 0), ("10 ms apart", 4, 0.01)]:
+            for pace, pairs, pause in [("back to back", 150, 0), ("10 ms apart", 30, 0.01)]:
                 bare, ours, aside = ask("time_saves", pairs * rounds, pause)
                 figure = {"us": bare * 1e6, "added": ours / bare - 1, "aside_us": aside * 1e6}
                 yield {"heard by": audience, "pace": pace} | figure
