@@ -7,7 +7,14 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from django.db import connections
+
 T = TypeVar("T")
+
+
+def only_sqlite() -> bool:
+    """Then nothing waits for a server, and more threads only fight over the interpreter's lock."""
+    return all(connections[alias].vendor == "sqlite" for alias in connections)
 
 
 class PerProcess(Generic[T]):

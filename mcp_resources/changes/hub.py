@@ -6,6 +6,7 @@ from contextlib import suppress
 from contextvars import Context
 from functools import partial
 
+from mcp_resources.background import only_sqlite
 from mcp_resources.catalog import current as catalog
 from mcp_resources.changes import layer, publisher, served, stored
 from mcp_resources.changes.hints import Hints
@@ -46,7 +47,8 @@ class Hub:
         self._resting: dict[Watch, bool] = {}  # Lists just read; True if due again.
         self._sweep_due = False
 
-        self._urgent = Lane("urgent", 1, self._begin)
+        # While one thread waits for a database server, another can work.
+        self._urgent = Lane("urgent", 1, self._begin, threads=1 if only_sqlite() else 2)
         self._opening = Lane("opening", 1, self._begin)
         self._broad = Lane("broad", 1 / 3, self._begin, self._refill_broad)
         self._sweep = Lane("sweep", 1 / 10, self._begin, self._refill_sweep)

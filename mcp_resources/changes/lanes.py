@@ -1,12 +1,13 @@
-"""Queues of rechecks, each with one thread and a share of a core, so none holds up another."""
+"""Queues of rechecks, each with its own threads and share of a core, so none holds up another."""
 
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
-from itertools import islice
+from itertools import chain, islice
+from math import ceil
 from time import monotonic
 
 from django.db import close_old_connections, connections, reset_queries
@@ -18,6 +19,7 @@ from mcp_resources.changes.watches import Caller, Watch
 logger = logging.getLogger("mcp_resources")
 
 _WATCHES_PER_SLICE = 32
+_CALLERS_PER_THREAD = 8  # Fewer are not worth another connection.
 _LISTS_PER_ROUND = 4
 _LINGER_SECONDS = 0.25
 
@@ -31,6 +33,8 @@ class Lane:
         share: float,
         begin: Callable[[], Callable[[Caller, list[Watch], Outcome], None]],
         refill: Callable[[], None] | None = None,
+        *,
+        threads: int = 1,
     ) -> None:
         """``begin`` is called before each slice, and returns what takes its outcomes."""
         self._rest_factor = 1 / share - 1
@@ -38,7 +42,8 @@ class Lane:
         self._refill = refill
         self._queue: dict[Caller, dict[Watch, None]] = {}
         self._lists: dict[Watch, None] = {}
-        self._thread = ThreadPoolExecutor(1, f"mcp-{name}")
+        self._threads = [ThreadPoolExecutor(1, f"mcp-{name}") for _ in range(threads)]
+        self._started = 0  # How many of them have had work.
         self._work = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -60,7 +65,6 @@ class Lane:
             self._task = asyncio.create_task(self._run(), context=Context())
 
     async def _run(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._work.is_set():
             self._work.clear()
             while work := self._take():
@@ -82,19 +86,30 @@ class Lane:
                 await asyncio.wait_for(self._work.wait(), _LINGER_SECONDS)
             if not self._work.is_set():  # Idle streams hold no database connection.
                 with suppress(Exception):
-                    await loop.run_in_executor(self._thread, connections.close_all)
+                    await asyncio.gather(*map(asyncio.wrap_future, self._disconnect()))
 
     async def _recheck(self, work: Work) -> list[Outcome]:
+        size = max(_CALLERS_PER_THREAD, ceil(len(work) / len(self._threads)))
+        parts = [work[at : at + size] for at in range(0, len(work), size)]
+        self._started = max(self._started, len(parts))
+        done = await asyncio.gather(*map(self._recheck_on, self._threads, parts))
+        return list(chain.from_iterable(done))
+
+    async def _recheck_on(self, thread: ThreadPoolExecutor, work: Work) -> list[Outcome]:
         try:
-            return await asyncio.wrap_future(self._thread.submit(_recheck_all, work))
+            return await asyncio.wrap_future(thread.submit(_recheck_all, work))
         except Exception:
             logger.exception("Subscriptions could not be rechecked. They will be tried again.")
             return [unavailable()] * len(work)
 
+    def _disconnect(self) -> list[Future[None]]:
+        return [thread.submit(connections.close_all) for thread in self._threads[: self._started]]
+
     def stop(self) -> None:
         with suppress(RuntimeError):  # The interpreter is exiting.
-            self._thread.submit(connections.close_all)
-        self._thread.shutdown(wait=False)
+            self._disconnect()
+        for thread in self._threads:
+            thread.shutdown(wait=False)
 
     def _take(self) -> Work:
         work: Work = []

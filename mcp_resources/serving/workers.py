@@ -18,6 +18,8 @@ from typing import Any, TypeVar
 from asgiref.sync import SyncToAsync
 from django.db import connections
 
+from mcp_resources.background import only_sqlite
+
 T = TypeVar("T")
 
 _KEPT_THREADS = 2  # With their database connections, where the site keeps those open.
@@ -29,15 +31,14 @@ _QUICK_REQUESTS = 4  # So many in that time.
 class Workers:
     """Used from one event loop.
 
-    With SQLite nothing waits for a server, and threads only fight over the interpreter's lock,
-    which the driver drops at every row. So there, others join only while requests are slow.
+    With SQLite, whose driver drops the interpreter's lock at every row, one thread is quickest.
+    So there, others join only while requests are slow.
     """
 
     def __init__(self, most: int) -> None:
         self.loop = asyncio.get_running_loop()
-        in_process = all(connections[alias].vendor == "sqlite" for alias in connections)
         self._most = most
-        self._eager = 1 if in_process else most
+        self._eager = 1 if only_sqlite() else most
         self._threads = 0
         self._counting = threading.Lock()
         self._started = self._finished = 0

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 
 import pytest
 
@@ -43,3 +44,21 @@ async def test_a_busy_watch_goes_back_to_the_quickest_lane_that_asked():
     for lane in (sweep, urgent, sweep):
         lane.add(watch)
     assert watch.again is urgent
+
+
+async def test_two_threads_share_a_crowd_and_each_caller_gets_their_own_outcome(monkeypatch):
+    together, done = threading.Barrier(2, timeout=20), asyncio.Queue()
+
+    def recheck_all(work):
+        together.wait()
+        return [Outcome({watches[0].topic: None}) for _, watches in work]
+
+    def finish(caller, watches, outcome):
+        done.put_nowait((watches[0].topic, *outcome.readings))
+
+    monkeypatch.setattr(lanes, "_recheck_all", recheck_all)
+    lane, topics = lanes.Lane("test", 1, lambda: finish, threads=2), list(map(str, range(21)))
+    for topic in topics:
+        lane.add(watching(topic))
+    assert [await done.get() for _ in topics] == [(topic, topic) for topic in topics]
+    lane.stop()
