@@ -156,7 +156,11 @@ def _in_every_form(admin: Any, request: HttpRequest) -> Fields:
         return frozenset()
     editable = copy.copy(admin)  # A field that becomes read-only is still shown.
     editable.get_readonly_fields = lambda request, obj=None: ()
-    return frozenset(editable.get_fields(request))
+    try:
+        return frozenset(editable.get_fields(request))
+    except Exception as error:  # The site's hooks have never been asked for such a form.
+        rules.reraise_if_database(error)
+        return frozenset()
 
 
 def _named(admin: Any, question: Question, in_form: Fields) -> Fields:

@@ -285,6 +285,16 @@ class Locking(admin.ModelAdmin):
         return ["secret"] if obj.rank else []
 
 
+class ChoosingOnlyWhenAdding(admin.ModelAdmin):
+    def get_readonly_fields(self, request, obj=None):
+        return ["owner"] if obj else []
+
+    def formfield_for_foreignkey(self, db_field, request, **kwargs):
+        if db_field.name == "owner":
+            kwargs["initial"] = request.GET["owner"]
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
 @pytest.mark.parametrize(
     ("model_admin", "field", "certain"),
     [
@@ -295,6 +305,7 @@ class Locking(admin.ModelAdmin):
         (ExcludeByRow, "secret", False),
         (ReadOnlyByRow, "secret", False),
         (FormByRow, "secret", False),
+        (ChoosingOnlyWhenAdding, "secret", False),
     ],
 )
 def test_a_field_that_no_row_can_lack_narrows_a_total_past_the_bound(
