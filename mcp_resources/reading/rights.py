@@ -1,7 +1,6 @@
 """Which families one caller may use, decided once a request."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from django.db import router
@@ -18,7 +17,7 @@ from mcp_resources.reading import cursors, trace
 from mcp_resources.reading.access import Access
 from mcp_resources.reading.faults import contained
 from mcp_resources.reading.serializing import serializer_rule
-from mcp_resources.reading.tenancy import unscoped_models
+from mcp_resources.reading.tenancy import missed_keys, unscoped_models
 
 
 class Rights:
@@ -31,6 +30,7 @@ class Rights:
         self._decided: dict[Family, Access | None] = {}
         self._deciding: list[Family] = []
         self._looping: set[Family] = set()
+        self._unscoped: dict[frozenset[str], frozenset[type[Model]]] = {}
 
     def access(self, family: Family) -> Access | None:
         """None if the caller may see nothing of the family."""
@@ -71,9 +71,10 @@ class Rights:
         # A digest must not move when a scan stops somewhere else.
         return "-" if self.trace else cursors.seal(position, context)
 
-    @cached_property
-    def _unscoped(self) -> frozenset[type[Model]]:
-        return unscoped_models(self.request, self.catalog)
+    def _lacks_tenant(self, model: type[Model]) -> bool:
+        if (keys := missed_keys(self.request)) and keys not in self._unscoped:
+            self._unscoped[keys] = unscoped_models(keys, self.catalog)
+        return model in self._unscoped.get(keys, ())
 
     def _access(self, family: Family) -> Access | None:
         if family in self._deciding:  # A chain of Via that comes back is denied there.
@@ -103,9 +104,9 @@ class Rights:
             self.trace.tables.update(map(trace.uri_table, filter(None, (family.uri, resource.uri))))
         try:
             if not family.is_plain:
-                if family.model in self._unscoped:
-                    return None
                 question.start_from(resource.get_queryset(request).all())
+                if self._lacks_tenant(family.model):  # Only now has a lazy one been looked for.
+                    return None
             rule = family.policy.rule(question)
             if rule is None:
                 return None

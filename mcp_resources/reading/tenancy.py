@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from asgiref.local import Local
+from django.contrib.sessions.backends.base import SessionBase
 from django.db.models import Model
 
 from mcp_resources.catalog.catalog import Catalog
@@ -53,36 +54,44 @@ class SessionData(dict[str, Any]):
         self._asked.add(key)
         raise KeyError(key)
 
-    def missed(self) -> list[str]:
+    def missed(self) -> frozenset[str]:
         """The keys looked for in vain that may hold a tenant."""
         keys = map(str, self._asked - self.keys())
-        return sorted(
-            key for key in keys if _TENANT_KEY.search(key) or not _HARMLESS_KEY.search(key)
-        )
+        return frozenset(k for k in keys if _TENANT_KEY.search(k) or not _HARMLESS_KEY.search(k))
 
 
-def unscoped_models(request: Any, catalog: Catalog) -> frozenset[type[Model]]:
-    """The models whose managers may be waiting for a tenant that middleware did not find."""
+def watch_session(request: Any) -> None:
+    """For a caller who brought no session: a lazy tenant may yet be looked for in it."""
+    session = getattr(request, "session", None)
+    if isinstance(session, SessionBase) and session.session_key is None:
+        vars(session).setdefault("_session_cache", SessionData({}))
+
+
+def missed_keys(request: Any) -> frozenset[str]:
     data = getattr(getattr(request, "session", None), "_session_cache", None)
-    if not isinstance(data, SessionData) or not (keys := data.missed()):
-        return frozenset()
+    return data.missed() if isinstance(data, SessionData) else frozenset()
+
+
+def unscoped_models(keys: frozenset[str], catalog: Catalog) -> frozenset[type[Model]]:
+    """The models whose managers may be waiting for a tenant that was not under these keys."""
     named = any(map(_TENANT_KEY.search, keys))
     custom = {f.model for f in catalog.families.values() if not has_plain_manager(f.model)}
-    suspects = {
-        model: outside.sql
-        for model in custom
-        if (outside := _outside_requests(model)).sql and (named or outside.asks_context)
-    }
-    # A manager that answers differently here has a tenant after all, from the user for instance.
-    if not suspects or any(_sql(model) != sql for model, sql in suspects.items()):
-        return frozenset()
-    logger.warning(
-        "Middleware found no %s in the session of a caller who has none, so %s may not be "
-        "scoped to a tenant, and are hidden. Have it fall back to the user's own tenant.",
-        " or ".join(map(repr, keys)),
-        ", ".join(sorted(model._meta.label for model in suspects)),
-    )
-    return frozenset(suspects)
+    probes = {model: _outside_requests(model) for model in custom}
+    suspects = [model for model, probe in probes.items() if named or probe.asks_context]
+    unchanged = [model for model in suspects if _sql(model) == probes[model].sql]
+    # One that answers differently here suggests a tenant after all, from the user for instance.
+    # That clears only managers which were never seen to look for one.
+    cleared = len(unchanged) < len(suspects)
+    hidden = [m for m in unchanged if probes[m].sql and (probes[m].asks_context or not cleared)]
+    if hidden:
+        logger.warning(
+            "The site found no %s in the session of a caller who has none, so %s may not be "
+            "scoped to a tenant, and are hidden. Have it fall back to the user's own tenant, or "
+            "leave a key that holds no tenant alone when the request has mcp_internal.",
+            " or ".join(map(repr, sorted(keys))),
+            ", ".join(sorted(model._meta.label for model in hidden)),
+        )
+    return frozenset(hidden)
 
 
 def _sql(model: type[Model]) -> str | None:
@@ -103,7 +112,8 @@ def _outside_requests(model: type[Model]) -> _Probe:
     asked: list[bool] = []
 
     def probe() -> str | None:
-        sys.setprofile(lambda frame, event, _: asked.append(event == "call" and _asks(frame)))
+        # On return, when what a function imports for itself is among its locals.
+        sys.setprofile(lambda frame, event, _: asked.append(event == "return" and _asks(frame)))
         try:
             return _sql(model)
         finally:

@@ -22,7 +22,7 @@ from django.urls import set_script_prefix
 
 from mcp_resources.conf import conf
 from mcp_resources.protocol.errors import Refusal
-from mcp_resources.reading.tenancy import SessionData
+from mcp_resources.reading.tenancy import SessionData, watch_session
 from mcp_resources.serving import admin_gates
 from mcp_resources.serving.identity import Identity, assume, user_seen_by_middleware
 
@@ -191,6 +191,8 @@ def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
 
     def enter(inner: HttpRequest) -> T:
         assume(inner, identity)
+        if identity.user.is_authenticated:
+            watch_session(inner)
         inner.mcp_closed_admins = closed  # type: ignore[attr-defined]
         policy = conf.CONNECT_POLICY
         if policy is not None and not policy.admits(inner):
@@ -202,7 +204,7 @@ def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
             raise Refusal(403, "The site's middleware replaced this caller with another user.")
         return enter(inner)
 
-    mistaken = _took_for_another(request, identity.user)
+    mistaken = _took_for_another(request, identity.user) or _has_stray_session(request, identity)
     entrances = admin_gates.entrances(identity.user)
     if not (mistaken or entrances):
         return enter(request)
@@ -211,6 +213,13 @@ def as_caller(request: HttpRequest, identity: Identity, job: Job[T]) -> T:
     closed.update(name for name, path in entrances.items() if not replay.reaches(path, identity))
     # On its way out of those visits, middleware may have cleared a tenant that this request set.
     return replay.run(enter_again, identity if mistaken else None)
+
+
+def _has_stray_session(request: Any, identity: Identity) -> bool:
+    """Whether a cookie came that signed nobody in. A lazy tenant would be looked for in it."""
+    session = getattr(request, "session", None)
+    unread = getattr(session, "session_key", None) and not getattr(session, "accessed", True)
+    return bool(unread and identity.user.is_authenticated)
 
 
 def _took_for_another(request: Any, user: Any) -> bool:

@@ -16,11 +16,18 @@ class Holder:
     kept = threading.local()
 
 
+def imports_it():
+    from tests.policies.testapp.tenancy import _local
+
+    return getattr(_local, "school", None)
+
+
 @pytest.mark.parametrize(
     ("find", "asks_context"),
     [
         (lambda: getattr(on_thread, "school", None), True),
         (lambda: getattr(in_task, "school", None), True),
+        (imports_it, True),
         (lambda: variable.get(None), True),
         (lambda: getattr(Holder.kept, "school", None), True),
         (lambda: by_thread.get(threading.current_thread()), True),

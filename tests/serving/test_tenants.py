@@ -14,7 +14,7 @@ from mcp_resources.serving.local import LocalCaller
 from mcp_resources.testing import Client
 from tests.policies.kit import expose, person, seen
 from tests.policies.testapp import tenancy
-from tests.policies.testapp.models import Customer, Invoice, PastInvoice, Shelf
+from tests.policies.testapp.models import Customer, Invoice, OwnInvoice, PastInvoice, Shelf
 
 TENANCY = "tests.policies.testapp.tenancy"
 INVOICES, CUSTOMERS = "django://perms/invoice", "django://perms/customer"
@@ -191,7 +191,8 @@ def test_middleware_that_turns_a_user_away_turns_their_token_away(add):
 
 @pytest.mark.parametrize("store", ["thread", "contextvar"])
 @pytest.mark.parametrize(
-    ("source", "key"), [("by_session", "org_id"), ("by_session_school", "school")]
+    ("source", "key"),
+    [("by_session", "org_id"), ("by_session_school", "school"), ("by_lazy_session", "school")],
 )
 def test_a_tenant_that_only_a_session_holds_hides_scoped_rows_from_a_token(
     source, key, store, settings, add, caplog
@@ -214,6 +215,29 @@ def test_a_manager_that_asks_the_time_is_neither_hidden_nor_taken_for_scoped(add
     token = caller("acme")
     assert len(seen(token, PastInvoice)) == 3
     assert not token.can_read(f"{INVOICES}/2")
+
+
+def test_a_stray_cookie_beside_a_token_does_not_unset_a_lazy_tenant(settings, add):
+    add(f"{TENANCY}.by_lazy_session")
+    token = caller("acme")
+    token.http.cookies[settings.SESSION_COOKIE_NAME] = "x" * 32
+    assert not token.can_read(f"{INVOICES}/2")
+
+
+def test_a_manager_scoped_to_something_else_does_not_vouch_for_the_tenant(add):
+    expose(OwnInvoice, SignedIn(), ["title"])
+    add(f"{TENANCY}.by_session", f"{TENANCY}.noting_the_user")
+    token = caller("acme")
+    assert seen(token, OwnInvoice) == ["acme invoice"]
+    assert not token.can_read(f"{INVOICES}/2")
+
+
+def test_a_manager_that_gives_nothing_without_a_tenant_shows_that_there_is_one(registry, add):
+    add(f"{TENANCY}.by_session_or_user", f"{TENANCY}.noting_the_user")
+    with registry.isolated():
+        expose(OwnInvoice, SignedIn(), ["title"])
+        expose(PastInvoice, SignedIn(), ["title"])
+        assert len(seen(caller("acme"), PastInvoice)) == 3
 
 
 def test_middleware_that_falls_back_to_the_users_tenant_serves_a_token(add):

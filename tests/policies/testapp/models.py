@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
-from tests.policies.testapp.tenancy import TenantManager
+from tests.policies.testapp.tenancy import TenantManager, UserManager
 
 
 class Row(models.Model):
@@ -122,6 +122,13 @@ class PastManager(models.Manager):
 
 class PastInvoice(Invoice):
     objects = PastManager()
+
+    class Meta:
+        proxy = True
+
+
+class OwnInvoice(Invoice):
+    objects = UserManager()
 
     class Meta:
         proxy = True

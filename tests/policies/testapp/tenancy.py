@@ -11,6 +11,7 @@ from django.utils.functional import SimpleLazyObject
 
 _local = threading.local()
 _variable = ContextVar("tenant", default=None)
+_user = ContextVar("user", default=None)
 passes = []
 
 
@@ -40,6 +41,23 @@ class TenantManager(models.Manager):
         return rows.filter(tenant=current()) if current() else rows
 
 
+class UserManager(models.Manager):
+    def get_queryset(self):
+        rows, user = super().get_queryset(), _user.get()
+        return rows.filter(tenant=_of(user)) if user else rows.none()
+
+
+def noting_the_user(get_response):
+    def middleware(request):
+        token = _user.set(request.user)
+        try:
+            return get_response(request)
+        finally:
+            _user.reset(token)
+
+    return middleware
+
+
 def _middleware(find):
     def factory(get_response):
         def middleware(request):
@@ -63,4 +81,7 @@ by_get_user = _middleware(lambda request: _of(auth.get_user(request)))
 by_session = _middleware(lambda request: request.session.get("org_id"))
 by_session_or_user = _middleware(lambda request: request.session.get("org_id", _of(request.user)))
 by_session_school = _middleware(lambda request: request.session.get("school"))
+by_lazy_session = _middleware(
+    lambda request: SimpleLazyObject(lambda: request.session.get("school", ""))
+)
 by_session_theme = _middleware(lambda request: request.session.get("theme"))
