@@ -12,7 +12,7 @@ from time import monotonic
 
 from django.db import close_old_connections, connections, reset_queries
 
-from mcp_resources.changes.recheck import Outcome, recheck, unavailable
+from mcp_resources.changes.recheck import Move, Outcome, confirmed, unavailable
 from mcp_resources.changes.subscription import Listing
 from mcp_resources.changes.watches import Caller, Watch
 
@@ -150,9 +150,10 @@ def _recheck_all(work: Work) -> list[Outcome]:
     # What Django does around a request, once for the slice.
     _tidy()
     outcomes = []
+    known: set[Move] = set()
     for caller, watches in work:
-        topics = {watch.topic: watch.last.value for watch in watches if watch.topic is not None}
-        outcomes.append(Context().run(recheck, caller.credential, topics))
+        last = {watch.topic: watch.last.value for watch in watches if watch.topic is not None}
+        outcomes.append(confirmed(caller.credential, last, known))
     _tidy()
     return outcomes
 

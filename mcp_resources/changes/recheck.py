@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextvars import Context
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -37,6 +38,7 @@ _PER_REQUEST = re.compile(
 )
 
 Columns = frozenset[tuple[str, str]]
+Move = tuple[Topic, str, str]  # With the digests before and after.
 
 
 class Reading(NamedTuple):
@@ -57,8 +59,37 @@ class Outcome(NamedTuple):
         return isinstance(self.error, Refusal) and self.error.status in (401, 403)
 
 
-def recheck(credential: Credential, topics: Mapping[Topic, Any]) -> Outcome:
-    """With each topic, its last value, or None."""
+def confirmed(credential: Credential, last: Mapping[Topic, Any], known: set[Move]) -> Outcome:
+    """A recheck of these topics, repeated if one has moved from its last value.
+
+    The change may have been committed midway: after a revocation that the recheck was too early
+    to see, or between two queries, so that it shows by half. The repeat begins after it. So does
+    the recheck of a caller who finds a move that is ``known`` from the callers just before.
+    """
+    first = Context().run(recheck, credential, list(last))
+    moves = _moves(last, first)
+    if moves <= known:
+        return first
+    # A list is costly to read, and is announced at most once a second anyway.
+    uris = [topic for topic, _, _ in moves if isinstance(topic, str)]
+    second = Context().run(recheck, credential, uris)
+    if second.error:
+        return second
+    outcome = second._replace(readings=first.readings | second.readings)
+    known |= moves & _moves(last, outcome)
+    return outcome
+
+
+def _moves(last: Mapping[Topic, Any], outcome: Outcome) -> set[Move]:
+    return {
+        (topic, before, reading.value)
+        for topic, before in last.items()
+        if isinstance(before, str) and (reading := outcome.readings.get(topic))
+        if reading.value not in (before, None, BROKEN)
+    }
+
+
+def recheck(credential: Credential, topics: Sequence[Topic]) -> Outcome:
     readings: dict[Topic | None, Reading] = {}
     outer = Trace()
 
@@ -70,9 +101,6 @@ def recheck(credential: Credential, topics: Mapping[Topic, Any]) -> Outcome:
         seen: set[str] = set()
         for topic in sorted(topics, key=_breadth):
             value, tracing = traced(request, topic)
-            if isinstance(topic, str) and _may_be_torn(topics[topic], value, tracing):
-                seen |= tracing.tables
-                value, tracing = traced(request, topic)
             seen |= tracing.tables
             readings[topic] = _reading(value, seen, tracing)
         _note_credential(request, outer)
@@ -93,15 +121,6 @@ def recheck(credential: Credential, topics: Mapping[Topic, Any]) -> Outcome:
         return unavailable()
     readings[None] = _reading(None, outer.tables, outer)
     return Outcome(readings, None, context)
-
-
-def _may_be_torn(last: Any, value: Any, tracing: Trace) -> bool:
-    """A commit between two statements shows by half, and would be announced again once whole.
-
-    A second read begins after it. A snapshot would do too, but on SQLite it blocks the site.
-    """
-    moved = last is not None and value not in (last, None, BROKEN)
-    return moved and tracing.statements > 1 and not tracing.degraded
 
 
 def unavailable() -> Outcome:

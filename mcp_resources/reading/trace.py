@@ -62,7 +62,6 @@ class Trace:
         """A connection broke meanwhile, so the answer proves nothing, whoever caught the error."""
         self.degraded = False
         """Some part of the answer failed, and was contained."""
-        self.statements = 0
         self._pinned: set[str] = set()
 
     @contextmanager
@@ -74,7 +73,6 @@ class Trace:
             active.reset(token)
 
     def observe(self, sql: str) -> None:
-        self.statements += 1
         for table in _tables_in(sql) if len(sql) < 5000 else _tables_in.__wrapped__(sql):
             if table in self._pinned:
                 self._pinned.remove(table)  # A second mention is a subquery over other rows.

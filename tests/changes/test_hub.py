@@ -13,7 +13,7 @@ from django.core.files.storage import FileSystemStorage
 from django.core.handlers.asgi import ASGIHandler
 from django.db import connection
 
-from mcp_resources import notify_changed
+from mcp_resources import notify_changed, resource
 from mcp_resources.changes import hub, lanes
 from mcp_resources.models import StoredSubscription, Token
 from mcp_resources.policies import Policy, SignedIn
@@ -156,6 +156,28 @@ def test_a_commit_between_two_queries_of_a_recheck_is_announced_once(port):
         notify_changed(uri)
         stream.expect(act, alice, [uri])
         stream.expect(act, alice, [])
+
+
+def test_a_credential_revoked_during_a_recheck_hears_of_no_later_change(port):
+    alice, waiting = act("world"), []
+
+    def revoke_and_write():
+        act("revoke", alice["user"])
+        cache.set("late", "Changed")
+        connection.close()
+
+    @resource("test://late", policy=SignedIn())
+    def late(request):
+        if waiting:
+            with ThreadPoolExecutor(1) as writer:
+                writer.submit(waiting.pop()).result()
+        return cache.get("late", "First")
+
+    with listen(port, alice, ["test://late"]) as stream:
+        stream.expect(act, alice, [])
+        waiting.append(revoke_and_write)
+        notify_changed("test://late")
+        assert [stream.event(), stream.event()] == [END, None]
 
 
 def test_faults_are_no_changes(port, subtests, monkeypatch, caplog):

@@ -79,7 +79,7 @@ def test_nor_by_the_connect_page_a_recheck_or_stdio(sites, clerk):
     def ways():
         return [
             "Minutes" in browser.get("/mcp/connect/?family=perms.note").text,
-            recheck.recheck(credential, {uri: None}).readings[uri].value != recheck.UNREADABLE,
+            recheck.recheck(credential, [uri]).readings[uri].value != recheck.UNREADABLE,
             LocalCaller(clerk.pk, "testserver").run(lambda r: bool(list(Reader(r).accesses()))),
         ]
 

@@ -37,7 +37,7 @@ def again(request, db, registry, settings):
         client.http.force_login(user)
     replay = Replay.of(client.post("resources/list").wsgi_request)
     credential = Credential("key", str(user.pk), partial(views._again, replay, False))
-    again = partial(recheck.recheck, credential, {OWN: None, OTHER: None})
+    again = partial(recheck.recheck, credential, [OWN, OTHER])
     again.client = client
     return again
 
