@@ -18,6 +18,7 @@ from django.db.models import (
     OuterRef,
     Q,
     QuerySet,
+    Subquery,
     UUIDField,
     Value,
 )
@@ -68,10 +69,14 @@ class Guardian(PermissionPolicy):
             (get_group_obj_perms_model, Q(group__in=memberships.values(groups.target_field_name))),
         ):
             table = find_table(question.model)
+            # A subquery is quicker to plan than a join, and planning is most of the time.
+            permissions = table._meta.get_field("permission").related_model
+            permission: QuerySet[Any] = QuerySet(permissions, using=alias).filter(
+                content_type=content_type,
+                codename=self.permission(question.model).partition(".")[2],
+            )
             grants: QuerySet[Any] = QuerySet(table, using=alias).filter(
-                holder,
-                permission__content_type=content_type,
-                permission__codename=self.permission(question.model).partition(".")[2],
+                holder, permission=Subquery(permission.order_by().values("pk"))
             )
             yield grants.filter(content_type=content_type) if _is_generic(table) else grants
 
@@ -91,9 +96,9 @@ class Guardian(PermissionPolicy):
                 granted = F("content_object")
                 probe = Q(content_object=OuterRef("pk"))
             keys = grants.annotate(mcp_key=granted).values_list("mcp_key").order_by()
-            sources.append(grants.filter(probe) if probes else keys)
-        if probes:
-            return reduce(or_, (Q(Exists(source)) for source in sources))
+            sources.append(grants.filter(probe).values_list("pk").order_by() if probes else keys)
+        if probes:  # Under an OR, PostgreSQL would plan each EXISTS twice.
+            return Q(Exists(sources[0].union(sources[1], all=True)))
         if connection.vendor == "mysql":  # It would run a union again for every row.
             return reduce(or_, (Q(pk__in=source) for source in sources))
         if connection.vendor == "postgresql" and not binding.by_key:
