@@ -76,7 +76,7 @@ class Guardian(PermissionPolicy):
                 codename=self.permission(question.model).partition(".")[2],
             )
             grants: QuerySet[Any] = QuerySet(table, using=alias).filter(
-                holder, permission=Subquery(permission.order_by().values("pk"))
+                holder, permission=Subquery(permission.order_by().values("pk")[:1])
             )
             yield grants.filter(content_type=content_type) if _is_generic(table) else grants
 
