@@ -76,6 +76,7 @@ class Hub:
         if self.closing:
             subscription.close()
             return
+        catalog.invalidate()  # Or what another process has just exposed is left out for good.
         credential = subscription.credential
         if credential.key not in self.callers:
             self.callers[credential.key] = Caller(credential, self.loop.time())

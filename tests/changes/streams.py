@@ -150,7 +150,7 @@ def play(name, port, act):
     who = expected = act("step", name)
     try:
         with listen(port, who, who["uris"]) as stream:
-            assert stream.accepted == [uri for uri in who["uris"] if uri != LIST]
+            assert stream.accepted == [uri for uri in who["uris"] if uri != LIST], stream.accepted
             while (expected := act("step", name)) is not None:
                 stream.expect(act, who, expected, lists=LIST in who["uris"])
     except BaseException:

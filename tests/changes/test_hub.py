@@ -15,7 +15,7 @@ from django.db import connection
 
 from mcp_resources import notify_changed, resource
 from mcp_resources.changes import hub, lanes
-from mcp_resources.models import StoredSubscription, Token
+from mcp_resources.models import Exposure, StoredSubscription, Token
 from mcp_resources.policies import Policy, SignedIn
 from mcp_resources.serving.tuned import TunedApplication
 from tests.changes.site import SETTINGS, actions, families
@@ -178,6 +178,18 @@ def test_a_credential_revoked_during_a_recheck_hears_of_no_later_change(port):
         waiting.append(revoke_and_write)
         notify_changed("test://late")
         assert [stream.event(), stream.event()] == [END, None]
+
+
+def test_what_another_process_has_just_exposed_can_be_followed(port, steady_catalog):
+    alice = act("world")
+    uri = f"django://changes/picked/{Picked.objects.create(owner_id=alice['user']).pk}"
+    picked = {"name": "changes.picked", "model": "changes.picked", "fields": ["title"]}
+    Exposure.objects.create(**picked, policy="owner", policy_argument="owner", enabled=False)
+    assert read(port, alice, uri) is None
+    with connection.cursor() as cursor:  # With no hint.
+        cursor.cursor.execute(f"UPDATE {Exposure._meta.db_table} SET enabled = true")
+    with listen(port, alice, [uri]) as stream:
+        assert stream.accepted == [uri]
 
 
 def test_faults_are_no_changes(port, subtests, monkeypatch, caplog):
